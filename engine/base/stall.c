@@ -1,0 +1,32 @@
+#include "engine/base/stall.h"
+
+#include <stddef.h>
+
+/* Most holders are done within this many tries, which cost less than a hand-over. */
+enum { TRIES_BEFORE_STALL = 200 };
+
+static _Thread_local void (*stall_handler)(void *context);
+static _Thread_local void *stall_context;
+
+void stall_on_next(void (*handler)(void *context), void *context)
+{
+    stall_handler = handler;
+    stall_context = context;
+}
+
+void stall_announce(void)
+{
+    void (*handler)(void *) = stall_handler;
+    stall_handler = NULL;
+    if (handler)
+        handler(stall_context);
+}
+
+void stall_lock(pthread_mutex_t *mutex)
+{
+    for (int i = 0; i < TRIES_BEFORE_STALL; i++)
+        if (!pthread_mutex_trylock(mutex))
+            return;
+    stall_announce();
+    pthread_mutex_lock(mutex);
+}

@@ -1,0 +1,13 @@
+/* Code that is about to wait (for a disk, a lock, a flush) or to work for long says so first.
+ * A thread that others depend on, such as the mount's hot thread, then hands its duty over. */
+#pragma once
+
+#include <pthread.h>
+
+/* The calling thread's next stall calls `handler`, once. It may be called under any lock of the
+ * store, so it must not call back into it. NULL takes the handler away. */
+void stall_on_next(void (*handler)(void *context), void *context);
+void stall_announce(void);
+
+/* Takes a mutex whose holder may be waiting for a disk. */
+void stall_lock(pthread_mutex_t *mutex);

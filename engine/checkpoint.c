@@ -1,0 +1,80 @@
+/* Makes the layout in memory the one on disk, and then removes what only the old one needed.
+ * The order: the log, the directory with its new files, the manifest, the directory, removals. */
+#include "engine/base/map.h"
+#include "engine/base/stall.h"
+#include "engine/internal.h"
+#include "engine/manifest.h"
+
+#include <stdlib.h>
+
+static struct manifest take_manifest(struct engine *engine)
+{
+    stall_lock(&engine->lock);
+    struct manifest manifest = {.layout = engine->layout,
+                                .sequence = engine->sequence,
+                                .clock_ms = engine->clock_ms,
+                                .last_file_number = files_next_number(engine->files),
+                                .last_keyspace = engine->last_keyspace};
+    refs_take(&manifest.layout->refs);
+    uint64_t covered = manifest.sequence;
+    for (struct stack_walk at = {.layout = manifest.layout}; stack_walk_next(&at);)
+        covered = MIN(covered, manifest_covers(&manifest, at.stack));
+    /* With nothing unflushed, even the current log can go. */
+    if (covered == manifest.sequence)
+        engine->log.current = NULL;
+    const struct segment *needed = engine->log.segments;
+    while (needed && needed != engine->log.current && needed->last_sequence <= covered)
+        needed = needed->next;
+    manifest.first_log = needed ? needed->number : manifest.last_file_number;
+    pthread_mutex_unlock(&engine->lock);
+    return manifest;
+}
+
+static void remove_logs_before(struct engine *engine, uint64_t first_log)
+{
+    struct io *io = engine->env.io;
+    for (;;) {
+        pthread_mutex_lock(&engine->sync_lock);
+        pthread_mutex_lock(&engine->lock);
+        struct segment *oldest = engine->log.segments;
+        bool needless = oldest && oldest->number < first_log;
+        if (needless)
+            DL_DELETE(engine->log.segments, oldest);
+        pthread_mutex_unlock(&engine->lock);
+        pthread_mutex_unlock(&engine->sync_lock);
+        if (!needless)
+            return;
+        segment_close(oldest, io);
+        /* One that stays is ignored, and removed, by the next open. */
+        io->remove(io, file_name(FILE_LOG, oldest->number).text);
+        free(oldest);
+    }
+}
+
+int engine_checkpoint(struct engine *engine, failure *err)
+{
+    stall_lock(&engine->checkpoint_lock);
+    uint64_t mark = files_mark(engine->files);
+    struct manifest manifest = take_manifest(engine);
+    bool failed = engine_check(engine, err) < 0 || sync_up_to(engine, manifest.sequence, err) < 0 ||
+                  sync_directory(engine, err) < 0 ||
+                  manifest_write(&manifest, engine->env.io, err) < 0 ||
+                  sync_directory(engine, err) < 0;
+    if (!failed) {
+        remove_logs_before(engine, manifest.first_log);
+        files_sweep(engine->files, mark);
+    }
+    layout_unref(manifest.layout);
+    pthread_mutex_unlock(&engine->checkpoint_lock);
+    return failed ? error_result(err) : 0;
+}
+
+int64_t checkpoint_step(void *context)
+{
+    struct engine *engine = context;
+    failure err;
+    if (engine_check(engine, &err) < 0 || engine_checkpoint(engine, &err) == 0)
+        return TASK_IDLE;
+    env_report(&engine->env, &err);
+    return RETRY_MS;
+}

@@ -1,0 +1,83 @@
+#include "engine/cursor.h"
+
+#include "engine/internal.h"
+
+void view_open(struct view *view, struct engine *engine)
+{
+    view->now_ms = engine_now(engine);
+    pthread_mutex_lock(&engine->view_lock);
+    view->layout = engine->layout;
+    refs_take(&view->layout->refs);
+    view->sequence = atomic_load_explicit(&engine->sequence, memory_order_acquire);
+    pthread_mutex_unlock(&engine->view_lock);
+}
+
+void view_copy(struct view *view, const struct view *from)
+{
+    *view = *from;
+    refs_take(&view->layout->refs);
+}
+
+void view_close(struct view *view)
+{
+    layout_unref(view->layout);
+    view->layout = NULL;
+}
+
+static int open_stack(struct cursor *cursor, failure *err)
+{
+    struct merge_options options = {.sequence = cursor->view->sequence};
+    if (cursor->keyspace) {
+        const struct settings *settings = &cursor->keyspace->settings;
+        options.stack = stack_at(cursor->keyspace, cursor->stack_at);
+        options.count = layer_count(options.stack);
+        options.limits = limits_at(settings->retention, cursor->view->now_ms);
+        options.cache_lives = settings->cache_lives;
+    }
+    return merge_open(&cursor->merge, &options, &cursor->scope, err);
+}
+
+int cursor_open(struct cursor *cursor, const struct view *view, uint64_t keyspace,
+                const struct scope *scope, failure *err)
+{
+    cursor->view = view;
+    cursor->keyspace = layout_find(view->layout, keyspace);
+    cursor->scope = *scope;
+    cursor->stack_at = 0;
+    if (cursor->keyspace && scope->reverse && !scope->bounds.end.size)
+        cursor->stack_at = stack_count(cursor->keyspace) - 1;
+    else if (cursor->keyspace)
+        cursor->stack_at = keyspace_find_stack(
+            cursor->keyspace, scope->reverse ? scope->bounds.end : scope->bounds.start);
+    return open_stack(cursor, err);
+}
+
+static bool step_to_next_stack(struct cursor *cursor)
+{
+    if (!cursor->keyspace || cursor->scope.reach != REACH_RANGE)
+        return false;
+    struct bounds done = stack_at(cursor->keyspace, cursor->stack_at)->bounds;
+    struct bounds wanted = cursor->scope.bounds;
+    if (cursor->scope.reverse ? slice_compare(done.start, wanted.start) <= 0
+                              : !done.end.size || !bounds_end_after(wanted, done.end))
+        return false;
+    cursor->stack_at = cursor->scope.reverse ? cursor->stack_at - 1 : cursor->stack_at + 1;
+    return true;
+}
+
+int cursor_next(struct cursor *cursor, enum step step, failure *err)
+{
+    int rc = merge_next(&cursor->merge, step, err);
+    while (rc == 0 && step_to_next_stack(cursor)) {
+        merge_close(&cursor->merge);
+        rc = open_stack(cursor, err);
+        if (rc == 0)
+            rc = merge_next(&cursor->merge, STEP_RECORD, err);
+    }
+    return rc;
+}
+
+void cursor_close(struct cursor *cursor)
+{
+    merge_close(&cursor->merge);
+}

@@ -1,0 +1,181 @@
+/* The engine's life: open, start, stop, close. */
+#include "engine/base/stall.h"
+#include "engine/internal.h"
+
+#include <stdlib.h>
+
+enum { TASK_COUNT = 4 };
+
+static struct task *task_at(struct engine *engine, size_t at)
+{
+    struct task *tasks[TASK_COUNT] = {&engine->compactor, &engine->flusher, &engine->checkpointer,
+                                      &engine->syncer};
+    return tasks[at];
+}
+
+int engine_check(struct engine *engine, failure *err)
+{
+    stall_lock(&engine->lock);
+    int rc = engine->fatal.code ? error_copy(err, &engine->fatal) : 0;
+    pthread_mutex_unlock(&engine->lock);
+    return rc;
+}
+
+/* A failed sync may have dropped the data, and a second one would then report success. */
+int engine_fail(struct engine *engine, failure *err)
+{
+    pthread_mutex_lock(&engine->lock);
+    bool first = !engine->fatal.code;
+    if (first) {
+        engine->fatal = *err;
+        error_add_context(&engine->fatal, "no more writes until the store is opened again");
+    }
+    pthread_cond_broadcast(&engine->progress);
+    pthread_mutex_unlock(&engine->lock);
+    if (first)
+        env_report(&engine->env, &engine->fatal);
+    return error_result(err);
+}
+
+struct layout *engine_install(struct engine *engine, struct layout *layout, uint64_t sequence)
+{
+    struct layout *before = engine->layout;
+    pthread_mutex_lock(&engine->view_lock);
+    engine->layout = layout;
+    engine->sequence = sequence;
+    pthread_mutex_unlock(&engine->view_lock);
+
+    engine->unflushed_bytes = 0;
+    engine->most_layers = 0;
+    for (struct stack_walk at = {.layout = layout}; stack_walk_next(&at);) {
+        engine->most_layers = MAX(engine->most_layers, layer_count(at.stack));
+        for (size_t i = 0; i < layer_count(at.stack); i++)
+            if (layer_at(at.stack, i)->kind == LAYER_MEMSTORE)
+                engine->unflushed_bytes += layer_at(at.stack, i)->memstore->bytes;
+    }
+    if (engine->unflushed_bytes >= engine->memstore_budget / 2)
+        engine_wake(engine, &engine->flusher, 0);
+    pthread_cond_broadcast(&engine->progress);
+    return before;
+}
+
+static void engine_free(struct engine *engine)
+{
+    layout_unref(engine->layout);
+    blob_writer_close(engine);
+    log_free(&engine->log);
+    for (size_t i = 0; i < TASK_COUNT; i++)
+        engine->env.executor->release(engine->env.executor, task_at(engine, i));
+    files_free(engine->files);
+    cache_free(engine->cache);
+    buffer_free(&engine->record);
+    free(engine);
+}
+
+int engine_open(const struct engine_options *options, struct engine **out, failure *err)
+{
+    struct engine *engine = malloc(sizeof *engine);
+    if (!engine)
+        return error_memory(err);
+    /* An eighth is left for indexes, cursors, and the buffers of flushes and compactions. */
+    *engine = (struct engine){
+        .env = options->env,
+        .memstore_budget = options->memory_bytes / 2,
+        .cache = cache_new(options->memory_bytes / 8 * 3),
+        .reshape = options->reshape,
+        .reshape_context = options->reshape_context,
+        .flusher = {.name = "flush", .step = flush_step, .context = engine},
+        .compactor = {.name = "compact", .step = compact_step, .context = engine},
+        .syncer = {.name = "sync", .step = sync_step, .context = engine},
+        .checkpointer = {.name = "checkpoint", .step = checkpoint_step, .context = engine},
+        .logged_clock_ms = -1,
+        .blobs.lock = PTHREAD_MUTEX_INITIALIZER,
+        .view_lock = PTHREAD_MUTEX_INITIALIZER,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .progress = PTHREAD_COND_INITIALIZER,
+        .sync_lock = PTHREAD_MUTEX_INITIALIZER,
+        .checkpoint_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    engine->files = files_new(&engine->env, engine->cache, &engine->checkpointer);
+    engine->log =
+        (struct log){.files = engine->files, .directory_unsynced = &engine->directory_unsynced};
+    int rc =
+        engine->cache && engine->files ? recover(engine, options->create, err) : error_memory(err);
+    if (rc < 0) {
+        engine_free(engine);
+        return rc;
+    }
+    /* On a full disk reads must still work; the first write tries again. */
+    failure postponed;
+    engine_follow_clock(engine, &postponed);
+    *out = engine;
+    return 0;
+}
+
+int engine_start(struct engine *engine, failure *err)
+{
+    for (size_t i = 0; i < TASK_COUNT; i++)
+        if (engine->env.executor->start(engine->env.executor, task_at(engine, i), err) < 0)
+            return error_result(err);
+    pthread_mutex_lock(&engine->lock);
+    engine->running = true;
+    pthread_mutex_unlock(&engine->lock);
+    engine->files_changed = true;
+    for (size_t i = 0; i < TASK_COUNT; i++)
+        if (task_at(engine, i) != &engine->checkpointer || files_have_unused(engine->files))
+            engine_wake(engine, task_at(engine, i), 0);
+    return 0;
+}
+
+void engine_stop(struct engine *engine)
+{
+    pthread_mutex_lock(&engine->lock);
+    engine->running = false;
+    pthread_cond_broadcast(&engine->progress);
+    pthread_mutex_unlock(&engine->lock);
+    for (size_t i = 0; i < TASK_COUNT; i++)
+        engine->env.executor->stop(engine->env.executor, task_at(engine, i));
+    rewrite_free(engine->flush);
+    engine->flush = NULL;
+    while (engine->compaction_count)
+        rewrite_free(engine->compactions[--engine->compaction_count]);
+}
+
+int engine_close(struct engine *engine, failure *err)
+{
+    engine_stop(engine);
+    int rc = engine_sync(engine, err);
+    /* From here on nothing can be lost: what cannot be flushed stays in the log. */
+    failure untidy;
+    if (rc == 0) {
+        blob_writer_close(engine);
+        if (engine_flush(engine, ALL_KEYSPACES, &untidy) < 0 ||
+            engine_checkpoint(engine, &untidy) < 0) {
+            env_report(&engine->env, &untidy);
+            engine_vouch(engine);
+        }
+    }
+    engine_free(engine);
+    return rc;
+}
+
+uint64_t engine_new_keyspace(struct engine *engine)
+{
+    return ++engine->last_keyspace;
+}
+
+struct files *engine_files(struct engine *engine)
+{
+    return engine->files;
+}
+
+struct engine_usage engine_usage(struct engine *engine)
+{
+    stall_lock(&engine->lock);
+    struct engine_usage usage = engine->usage;
+    usage.memstore_bytes = engine->unflushed_bytes;
+    usage.log_bytes = log_bytes(&engine->log);
+    pthread_mutex_unlock(&engine->lock);
+    usage.cache_bytes = cache_bytes(engine->cache);
+    return usage;
+}

@@ -1,0 +1,408 @@
+#include "engine/files.h"
+
+#include "engine/base/map.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+enum { MAX_DESCRIPTORS = 4096, CLEANUP_DELAY_MS = 100 };
+
+struct file {
+    struct files *files;
+    uint64_t number;
+    enum file_kind kind;
+    /* The rest is under files->lock. */
+    unsigned refs;
+    uint64_t unused_at_mark;
+    int fd;
+    unsigned readers;
+    struct file *prev, *next; /* In files->open, if `fd` is. */
+    UT_hash_handle hh;
+};
+
+struct files {
+    const struct env *env;
+    struct cache *cache;
+    struct task *cleanup;
+    size_t max_open;
+    pthread_mutex_t lock;
+    struct file *by_number;
+    struct file *open; /* Least recently read first. */
+    size_t open_count;
+    uint64_t last_number;
+    uint64_t mark;
+};
+
+struct files *files_new(const struct env *env, struct cache *cache, struct task *cleanup)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    struct files *files = malloc(sizeof *files);
+    if (files)
+        *files = (struct files){.env = env,
+                                .cache = cache,
+                                .cleanup = cleanup,
+                                .max_open = MIN(limit.rlim_cur / 2, (size_t)MAX_DESCRIPTORS),
+                                .lock = PTHREAD_MUTEX_INITIALIZER};
+    return files;
+}
+
+struct io *files_io(const struct files *files)
+{
+    return files->env->io;
+}
+
+struct cache *files_cache(const struct files *files)
+{
+    return files->cache;
+}
+
+static void close_descriptor(struct files *files, struct file *file)
+{
+    if (file->fd < 0)
+        return;
+    files_io(files)->close(files_io(files), file->fd);
+    file->fd = -1;
+    DL_DELETE(files->open, file);
+    files->open_count--;
+}
+
+static void forget(struct files *files, struct file *file)
+{
+    close_descriptor(files, file);
+    HASH_DEL(files->by_number, file);
+}
+
+void files_free(struct files *files)
+{
+    while (files && files->by_number) {
+        struct file *file = files->by_number;
+        forget(files, file);
+        free(file);
+    }
+    free(files);
+}
+
+uint64_t files_next_number(struct files *files)
+{
+    pthread_mutex_lock(&files->lock);
+    uint64_t number = ++files->last_number;
+    pthread_mutex_unlock(&files->lock);
+    return number;
+}
+
+void files_number_taken(struct files *files, uint64_t number)
+{
+    pthread_mutex_lock(&files->lock);
+    files->last_number = MAX(files->last_number, number);
+    pthread_mutex_unlock(&files->lock);
+}
+
+static struct file *add_file(struct files *files, enum file_kind kind, uint64_t number)
+{
+    struct file *file = malloc(sizeof *file);
+    if (!file)
+        return NULL;
+    *file = (struct file){.files = files, .number = number, .kind = kind, .fd = -1};
+    HASH_ADD(hh, files->by_number, number, sizeof number, file);
+    if (!file->hh.tbl) {
+        free(file);
+        return NULL;
+    }
+    files->last_number = MAX(files->last_number, number);
+    return file;
+}
+
+struct file *files_get(struct files *files, enum file_kind kind, uint64_t number)
+{
+    struct file *file;
+    pthread_mutex_lock(&files->lock);
+    HASH_FIND(hh, files->by_number, &number, sizeof number, file);
+    if (!file)
+        file = add_file(files, kind, number);
+    if (file)
+        file->refs++;
+    pthread_mutex_unlock(&files->lock);
+    return file;
+}
+
+int files_create(struct files *files, enum file_kind kind, struct file **out, int *fd, failure *err)
+{
+    struct io *io = files_io(files);
+    struct file *file = files_get(files, kind, files_next_number(files));
+    if (!file)
+        return error_memory(err);
+    uint8_t header[HEADER_SIZE];
+    header_fill(header, kind);
+    struct file_name name = file_name(kind, file->number);
+    int opened = io->open(io, name.text, IO_CREATE);
+    int rc = opened < 0 ? opened : io->write(io, opened, slice_at(header, sizeof header), 0);
+    if (rc < 0) {
+        if (opened >= 0)
+            io->close(io, opened);
+        file_discard(file);
+        return error_system(err, -rc, "cannot create %s", name.text);
+    }
+    *out = file;
+    *fd = opened;
+    return 0;
+}
+
+struct file *file_ref(struct file *file)
+{
+    return files_get(file->files, file->kind, file->number);
+}
+
+void file_unref(struct file *file)
+{
+    if (!file)
+        return;
+    struct files *files = file->files;
+    pthread_mutex_lock(&files->lock);
+    bool unused = --file->refs == 0;
+    file->unused_at_mark = files->mark;
+    pthread_mutex_unlock(&files->lock);
+    if (unused)
+        files->env->executor->wake(files->env->executor, files->cleanup, CLEANUP_DELAY_MS);
+}
+
+uint64_t file_number(const struct file *file)
+{
+    return file->number;
+}
+
+int file_blame(const struct file *file, failure *err)
+{
+    return error_prefix(err, "%s", file_name(file->kind, file->number).text);
+}
+
+/* A file that stays is found again, and removed, by the next open. */
+static void remove_forgotten(struct files *files, struct file *file)
+{
+    struct file_name name = file_name(file->kind, file->number);
+    int rc = files_io(files)->remove(files_io(files), name.text);
+    if (rc < 0 && rc != -ENOENT) {
+        failure err;
+        error_format_errno(&err, -rc, "cannot remove %s", name.text);
+        env_report(files->env, &err);
+    }
+    free(file);
+}
+
+void file_discard(struct file *file)
+{
+    struct files *files = file->files;
+    pthread_mutex_lock(&files->lock);
+    forget(files, file);
+    pthread_mutex_unlock(&files->lock);
+    remove_forgotten(files, file);
+}
+
+bool files_have_unused(struct files *files)
+{
+    pthread_mutex_lock(&files->lock);
+    struct file *file = files->by_number;
+    while (file && file->refs)
+        file = file->hh.next;
+    pthread_mutex_unlock(&files->lock);
+    return file != NULL;
+}
+
+uint64_t files_mark(struct files *files)
+{
+    pthread_mutex_lock(&files->lock);
+    uint64_t mark = ++files->mark;
+    pthread_mutex_unlock(&files->lock);
+    return mark;
+}
+
+void files_sweep(struct files *files, uint64_t mark)
+{
+    struct file *unused = NULL;
+    struct file *file;
+    struct file *next;
+    pthread_mutex_lock(&files->lock);
+    HASH_ITER (hh, files->by_number, file, next) {
+        if (!file->refs && file->unused_at_mark < mark) {
+            forget(files, file);
+            LL_PREPEND(unused, file);
+        }
+    }
+    pthread_mutex_unlock(&files->lock);
+    LL_FOREACH_SAFE (unused, file, next)
+        remove_forgotten(files, file);
+}
+
+static void close_idle_descriptors(struct files *files)
+{
+    for (struct file *file = files->open, *next; file && files->open_count > files->max_open;
+         file = next) {
+        next = file->next;
+        if (!file->readers)
+            close_descriptor(files, file);
+    }
+}
+
+/* The descriptor stays open until end_reading, which is due even after a failure. */
+static int begin_reading(struct file *file)
+{
+    struct files *files = file->files;
+    struct io *io = files_io(files);
+    pthread_mutex_lock(&files->lock);
+    file->readers++;
+    int fd = file->fd;
+    if (fd >= 0) {
+        DL_DELETE(files->open, file);
+        DL_APPEND(files->open, file);
+    }
+    pthread_mutex_unlock(&files->lock);
+    if (fd >= 0)
+        return fd;
+
+    fd = io->open(io, file_name(file->kind, file->number).text, IO_READ);
+    if (fd < 0)
+        return fd;
+    pthread_mutex_lock(&files->lock);
+    if (file->fd >= 0) {
+        io->close(io, fd);
+        fd = file->fd;
+    } else {
+        file->fd = fd;
+        DL_APPEND(files->open, file);
+        files->open_count++;
+        close_idle_descriptors(files);
+    }
+    pthread_mutex_unlock(&files->lock);
+    return fd;
+}
+
+static void end_reading(struct file *file)
+{
+    pthread_mutex_lock(&file->files->lock);
+    file->readers--;
+    pthread_mutex_unlock(&file->files->lock);
+}
+
+int file_read(struct file *file, void *to, size_t size, uint64_t offset, failure *err)
+{
+    struct io *io = files_io(file->files);
+    int fd = begin_reading(file);
+    ssize_t got = fd < 0 ? fd : io->read(io, fd, to, size, offset);
+    end_reading(file);
+    if (got == (ssize_t)size)
+        return 0;
+    if (got < 0)
+        error_format_errno(err, (int)-got, "cannot read at offset %" PRIu64, offset);
+    else
+        error_format(err, EIO, "the file ends before offset %" PRIu64, offset + size);
+    if (got != -EMFILE && got != -ENFILE && got != -ENOMEM)
+        err->code = EIO;
+    return file_blame(file, err);
+}
+
+int file_unpack(const struct file *file, slice frame, uint64_t offset, struct block **out,
+                failure *err)
+{
+    size_t size;
+    if (frame_check(frame, place_seed(file->number, offset), &size, err) == 0) {
+        struct block *block = block_new(file->number, offset, size);
+        if (!block)
+            return error_memory(err);
+        if (frame_unpack(frame, block->data, err) == 0) {
+            *out = block;
+            return 0;
+        }
+        block_unref(block);
+    }
+    error_add_context(err, "block at offset %" PRIu64, offset);
+    return file_blame(file, err);
+}
+
+int file_load(struct file *file, struct handle handle, uint8_t lives, struct block **out,
+              failure *err)
+{
+    struct cache *cache = file->files->cache;
+    *out = cache_find(cache, file->number, handle.offset);
+    if (*out)
+        return 0;
+    uint8_t small[8 * KIB];
+    uint8_t *frame = handle.size <= sizeof small ? small : malloc(handle.size);
+    if (!frame)
+        return error_memory(err);
+    int rc = file_read(file, frame, handle.size, handle.offset, err);
+    if (rc == 0)
+        rc = file_unpack(file, slice_at(frame, handle.size), handle.offset, out, err);
+    if (frame != small)
+        free(frame);
+    if (rc == 0 && lives)
+        cache_add(cache, *out, lives);
+    return rc;
+}
+
+static size_t set_count(const struct file_set *set)
+{
+    return buffer_count(&set->files, struct file *);
+}
+
+static struct file **set_items(const struct file_set *set)
+{
+    return buffer_items(&set->files, struct file *);
+}
+
+static size_t set_position(const struct file_set *set, uint64_t number)
+{
+    size_t low = 0;
+    for (size_t high = set_count(set); low < high;) {
+        size_t middle = (low + high) / 2;
+        if (set_items(set)[middle]->number < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct file *file_set_find(const struct file_set *set, uint64_t number)
+{
+    size_t at = set_position(set, number);
+    return at < set_count(set) && set_items(set)[at]->number == number ? set_items(set)[at] : NULL;
+}
+
+int file_set_add(struct file_set *set, struct files *files, uint64_t number, failure *err)
+{
+    if (file_set_find(set, number))
+        return 0;
+    size_t item_size = sizeof(struct file *);
+    struct file *file =
+        buffer_reserve(&set->files, item_size) ? files_get(files, FILE_BLOB, number) : NULL;
+    if (!file)
+        return error_memory(err);
+    size_t at = set_position(set, number);
+    memmove(set_items(set) + at + 1, set_items(set) + at, (set_count(set) - at) * item_size);
+    set_items(set)[at] = file;
+    set->files.size += item_size;
+    return 0;
+}
+
+void file_set_free(struct file_set *set)
+{
+    for (size_t i = 0; i < set_count(set); i++)
+        file_unref(set_items(set)[i]);
+    buffer_free(&set->files);
+}
+
+void file_set_encode(const struct file_set *set, struct buffer *out)
+{
+    buffer_put_varint(out, set_count(set));
+    for (size_t i = 0; i < set_count(set); i++)
+        buffer_put_varint(out, set_items(set)[i]->number);
+}
+
+int file_set_decode(struct file_set *set, struct files *files, struct reader *reader, failure *err)
+{
+    int rc = 0;
+    for (size_t count = read_count(reader); count && rc == 0; count--)
+        rc = file_set_add(set, files, read_varint(reader), err);
+    return rc;
+}

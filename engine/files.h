@@ -1,0 +1,66 @@
+/* The store files and blob files of a store: their numbers, a bounded set of descriptors, reading
+ * of frames through the cache, and removal. Any thread may call.
+ *
+ * A file is removed only when nothing in memory refers to it, and a manifest that was begun after
+ * that is durable. */
+#pragma once
+
+#include "engine/base/env.h"
+#include "engine/cache.h"
+#include "engine/format.h"
+
+struct files;
+struct file;
+
+/* Where a frame lies in its file. */
+struct handle {
+    uint64_t offset;
+    uint64_t size;
+};
+
+/* `cleanup` is woken when a file is no longer referred to. */
+struct files *files_new(const struct env *env, struct cache *cache, struct task *cleanup);
+void files_free(struct files *files); /* Takes NULL. Removes nothing. */
+struct io *files_io(const struct files *files);
+struct cache *files_cache(const struct files *files);
+
+uint64_t files_next_number(struct files *files);
+void files_number_taken(struct files *files, uint64_t number);
+
+/* A reference to a file, which is not opened until it is read. NULL if memory ran out. */
+struct file *files_get(struct files *files, enum file_kind kind, uint64_t number);
+/* Makes a new file that holds its header. The caller closes *fd. */
+int files_create(struct files *files, enum file_kind kind, struct file **out, int *fd,
+                 failure *err);
+struct file *file_ref(struct file *file);
+void file_unref(struct file *file); /* Takes NULL. */
+uint64_t file_number(const struct file *file);
+/* For a file that no manifest or log can name: removes it at once, and drops the reference. */
+void file_discard(struct file *file);
+/* Puts the file's name before the message. */
+int file_blame(const struct file *file, failure *err);
+
+bool files_have_unused(struct files *files);
+/* Call before taking the state for a manifest, and give the result to files_sweep after it. */
+uint64_t files_mark(struct files *files);
+void files_sweep(struct files *files, uint64_t mark);
+
+/* Reads exactly `size` bytes. A missing or short file is EIO, never ENOENT. */
+int file_read(struct file *file, void *to, size_t size, uint64_t offset, failure *err);
+/* Verifies and unpacks a frame that was read from `offset`. */
+int file_unpack(const struct file *file, slice frame, uint64_t offset, struct block **out,
+                failure *err);
+/* From the cache or the disk. With `lives` it is then cached. */
+int file_load(struct file *file, struct handle handle, uint8_t lives, struct block **out,
+              failure *err);
+
+/* References to blob files, each once. Zeroed is empty. */
+struct file_set {
+    struct buffer files; /* struct file *, by number */
+};
+
+int file_set_add(struct file_set *set, struct files *files, uint64_t number, failure *err);
+struct file *file_set_find(const struct file_set *set, uint64_t number);
+void file_set_free(struct file_set *set);
+void file_set_encode(const struct file_set *set, struct buffer *out);
+int file_set_decode(struct file_set *set, struct files *files, struct reader *reader, failure *err);

@@ -1,0 +1,121 @@
+#include "engine/format.h"
+
+#include <inttypes.h>
+#include <lz4.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAGIC_SIZE = 8, CHECKSUM_SIZE = 8, LZ4_MAX_RATIO = 255 };
+
+static const struct {
+    const char *suffix;
+    const char *magic;
+} kinds[] = {
+    [FILE_LOG] = {".log", "cellfs:L"},
+    [FILE_CELLS] = {".cells", "cellfs:C"},
+    [FILE_BLOB] = {".blob", "cellfs:B"},
+    [FILE_MANIFEST] = {"", "cellfs:M"},
+};
+
+struct file_name file_name(enum file_kind kind, uint64_t number)
+{
+    struct file_name name;
+    snprintf(name.text, sizeof name.text, "%08" PRIu64 "%s", number, kinds[kind].suffix);
+    return name;
+}
+
+bool file_name_parse(const char *name, enum file_kind *kind, uint64_t *number)
+{
+    *number = strtoull(name, NULL, 10);
+    for (*kind = FILE_LOG; *kind < FILE_MANIFEST; ++*kind)
+        if (!strcmp(name, file_name(*kind, *number).text))
+            return true;
+    return false;
+}
+
+static uint32_t header_checksum(const uint8_t *header)
+{
+    return (uint32_t)slice_hash(slice_at(header, MAGIC_SIZE + 4), 0);
+}
+
+void header_fill(uint8_t header[HEADER_SIZE], enum file_kind kind)
+{
+    memcpy(header, kinds[kind].magic, MAGIC_SIZE);
+    store_fixed(header + MAGIC_SIZE, FORMAT_VERSION, 4);
+    store_fixed(header + MAGIC_SIZE + 4, header_checksum(header), 4);
+}
+
+int header_check(slice file, enum file_kind kind, failure *err)
+{
+    struct reader reader = reader_of(file);
+    slice magic = read_bytes(&reader, MAGIC_SIZE);
+    uint64_t version = read_fixed(&reader, 4);
+    uint64_t checksum = read_fixed(&reader, 4);
+    if (reader.failed || !slice_equal(magic, slice_of(kinds[kind].magic)) ||
+        checksum != header_checksum(file.data))
+        return error_set(err, EIO, "the header is damaged");
+    if (version != FORMAT_VERSION)
+        return error_set(err, ENOTSUP,
+                         "format version %" PRIu64 " needs a newer cellfs (this one reads %d)",
+                         version, FORMAT_VERSION);
+    return 0;
+}
+
+void frame_put(struct buffer *out, slice payload, bool compress, uint64_t seed)
+{
+    int room = LZ4_compressBound((int)payload.size); /* LZ4 is faster with no limit to watch. */
+    uint8_t *frame = buffer_reserve(out, FRAME_OVERHEAD + (size_t)room);
+    if (!frame)
+        return;
+    uint8_t *body = frame + FRAME_OVERHEAD;
+    size_t size = 0;
+    if (compress)
+        size = (size_t)LZ4_compress_default((const char *)payload.data, (char *)body,
+                                            (int)payload.size, room);
+    if (!size || size >= payload.size - payload.size / 16)
+        size = slice_copy(body, payload).size;
+    store_fixed(frame + CHECKSUM_SIZE, payload.size, 4);
+    store_fixed(frame, slice_hash(slice_at(frame + CHECKSUM_SIZE, 4 + size), seed), CHECKSUM_SIZE);
+    out->size += FRAME_OVERHEAD + size;
+}
+
+int frame_check(slice frame, uint64_t seed, size_t *size, failure *err)
+{
+    if (frame.size < FRAME_OVERHEAD ||
+        load_fixed(frame.data, CHECKSUM_SIZE) != slice_hash(slice_from(frame, CHECKSUM_SIZE), seed))
+        return error_set(err, EIO, "checksum mismatch");
+    *size = load_fixed(frame.data + CHECKSUM_SIZE, 4);
+    if (*size / LZ4_MAX_RATIO > frame.size || *size > LZ4_MAX_INPUT_SIZE)
+        return error_set(err, EIO, "impossible size");
+    return 0;
+}
+
+int frame_unpack(slice frame, uint8_t *to, failure *err)
+{
+    size_t size = load_fixed(frame.data + CHECKSUM_SIZE, 4);
+    slice body = slice_from(frame, FRAME_OVERHEAD);
+    if (body.size == size)
+        slice_copy(to, body);
+    else if (LZ4_decompress_safe((const char *)body.data, (char *)to, (int)body.size, (int)size) !=
+             (int)size)
+        return error_set(err, EIO, "cannot decompress");
+    return 0;
+}
+
+int file_read_whole(struct io *io, const char *name, struct buffer *out, failure *err)
+{
+    buffer_clear(out);
+    int fd = io->open(io, name, IO_READ);
+    if (fd < 0)
+        return error_system(err, -fd, "cannot open %s", name);
+    int64_t size = io->size(io, fd);
+    if (size >= 0) {
+        uint8_t *to = buffer_reserve(out, (size_t)size);
+        size = to ? io->read(io, fd, to, (size_t)size, 0) : -ENOMEM;
+    }
+    io->close(io, fd);
+    if (size < 0)
+        return error_system(err, (int)-size, "cannot read %s", name);
+    out->size = (size_t)size;
+    return 0;
+}

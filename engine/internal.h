@@ -1,0 +1,113 @@
+/* The engine's own state, shared by its source files only.
+ *
+ * Lock order: checkpoint_lock, sync_lock, blobs.lock, lock, view_lock. */
+#pragma once
+
+#include "engine/blob.h"
+#include "engine/engine.h"
+#include "engine/log.h"
+#include "engine/rewrite.h"
+
+enum {
+    MAX_COMPACTIONS = 3, /* One may pause for a much smaller one. */
+    LAYERS_CROWDED = 16, /* From here on any compaction will do. */
+    LAYERS_BLOCKING = 32,
+    RETRY_MS = 1000,
+    FLUSH_AGE_MS = 3600 * 1000,
+};
+
+struct engine {
+    struct env env;
+    size_t memstore_budget;
+    void (*reshape)(void *context);
+    void *reshape_context;
+    struct cache *cache;
+    struct files *files;
+    struct blob_writer blobs;
+    struct task flusher, compactor, syncer, checkpointer;
+
+    _Atomic int64_t clock_ms;
+    _Atomic int64_t max_timestamp; /* No put is dated later. */
+    _Atomic uint64_t last_keyspace;
+    atomic_bool directory_unsynced;
+    atomic_bool files_changed; /* Since the compactor last looked. */
+
+    /* Changed under both `lock` and `view_lock`; `sequence` alone needs only `lock`. */
+    pthread_mutex_t view_lock;
+    struct layout *layout;
+    _Atomic uint64_t sequence;
+
+    pthread_mutex_t lock;
+    pthread_cond_t progress; /* A flush or compaction has ended, well or not. */
+    struct log log;
+    struct buffer record;
+    int64_t logged_clock_ms;
+    uint64_t last_change; /* The last record that needs a sync. */
+    uint64_t synced;
+    uint64_t vouched; /* What the log itself says is synced. */
+    bool sync_scheduled;
+    bool running; /* Background work is. */
+    bool recovering;
+    size_t unflushed_bytes;
+    size_t most_layers;
+    failure fatal;         /* Unless its code is 0, no more writes are taken. */
+    failure flush_failure; /* Of the last attempt. */
+    bool compaction_failed;
+    struct engine_usage usage;
+
+    pthread_mutex_t sync_lock;
+    pthread_mutex_t checkpoint_lock;
+    struct rewrite *flush;                        /* The flusher's. */
+    struct rewrite *compactions[MAX_COMPACTIONS]; /* The compactor's. */
+    size_t compaction_count;
+};
+
+static inline void engine_wake(struct engine *engine, struct task *task, int64_t delay_ms)
+{
+    engine->env.executor->wake(engine->env.executor, task, delay_ms);
+}
+
+/* engine.c. These two take the lock. */
+int engine_check(struct engine *engine, failure *err);
+int engine_fail(struct engine *engine, failure *err);
+/* Under the lock. Takes over `layout`, and gives the one before, to be dropped without the lock. */
+struct layout *engine_install(struct engine *engine, struct layout *layout, uint64_t sequence);
+
+/* apply.c: what a batch does to memory. Under the lock. */
+struct application {
+    struct layout *layout; /* The engine's until `edited`; then a reference of its own. */
+    bool edited;
+    uint64_t sequence;
+    int64_t now_ms;
+    uint64_t manifest_sequence; /* In recovery. */
+    size_t applied;             /* Ops that apply_undo must look at. */
+};
+
+int apply_batch(struct engine *engine, struct application *application, struct batch *batch,
+                failure *err);
+void apply_undo(struct application *application, const struct batch *batch);
+/* Makes it visible. Gives a layout to drop without the lock, or NULL. */
+struct layout *apply_commit(struct engine *engine, struct application *application);
+/* Raises the put's timestamp above the cell's newest version in the view. */
+int raise_above_newest(const struct view *view, struct op *op, failure *err);
+
+/* write.c */
+int engine_follow_clock(struct engine *engine, failure *err);
+void engine_vouch(struct engine *engine);
+
+/* sync.c */
+int sync_directory(struct engine *engine, failure *err);
+int sync_up_to(struct engine *engine, uint64_t wanted, failure *err);
+int64_t sync_step(void *context);
+
+/* checkpoint.c */
+int64_t checkpoint_step(void *context);
+
+/* flush.c, compact.c */
+int64_t flush_step(void *context);
+/* Flushes on this thread until the memstores are well within their budget. */
+int flush_excess(struct engine *engine, failure *err);
+int64_t compact_step(void *context);
+
+/* recover.c */
+int recover(struct engine *engine, bool create, failure *err);

@@ -1,0 +1,370 @@
+#include "engine/layout.h"
+
+#include <stdlib.h>
+
+/* Stacks, keyspaces and layouts hold arrays of pointers to things that begin with a refcount. */
+static void **children(const struct buffer *array)
+{
+    return buffer_items(array, void *);
+}
+
+static bool insert_child(struct buffer *array, size_t at, void *child)
+{
+    if (!child || !buffer_reserve(array, sizeof child))
+        return false;
+    memmove(children(array) + at + 1, children(array) + at, array->size - at * sizeof child);
+    children(array)[at] = child;
+    array->size += sizeof child;
+    return true;
+}
+
+static void remove_children(struct buffer *array, size_t at, size_t count)
+{
+    array->size -= count * sizeof(void *);
+    memmove(children(array) + at, children(array) + at + count, array->size - at * sizeof(void *));
+}
+
+static bool share_children(struct buffer *to, const struct buffer *from)
+{
+    buffer_put(to, buffer_slice(from));
+    for (size_t i = 0; i < buffer_count(to, void *); i++)
+        refs_take(children(to)[i]);
+    return !to->failed;
+}
+
+struct layer *layer_new(const struct layer *like)
+{
+    struct layer *layer = malloc(sizeof *layer + like->bounds.start.size + like->bounds.end.size);
+    if (!layer)
+        return NULL;
+    *layer = (struct layer){.refs = 1, .kind = like->kind, .sealed = like->sealed, .bytes = -1};
+    layer->bounds = bounds_copy(layer->keys, like->bounds);
+    if (like->kind == LAYER_MEMSTORE) {
+        layer->memstore = like->memstore;
+        refs_take(&layer->memstore->refs);
+    } else if (like->kind == LAYER_FILE) {
+        layer->storefile = like->storefile;
+        refs_take(&layer->storefile->refs);
+    } else {
+        layer->limits = like->limits;
+    }
+    return layer;
+}
+
+void layer_unref(struct layer *layer)
+{
+    if (!layer || !refs_drop(&layer->refs))
+        return;
+    if (layer->kind == LAYER_MEMSTORE)
+        memstore_unref(layer->memstore);
+    else if (layer->kind == LAYER_FILE)
+        storefile_unref(layer->storefile);
+    free(layer);
+}
+
+int64_t layer_max_timestamp(const struct layer *layer)
+{
+    if (layer->kind == LAYER_MEMSTORE)
+        return layer->memstore->max_timestamp;
+    return layer->kind == LAYER_FILE ? layer->storefile->max_timestamp : -1;
+}
+
+int layer_measure(struct layer *layer, uint64_t *bytes, failure *err)
+{
+    *bytes = 0;
+    if (layer->kind != LAYER_FILE)
+        return 0;
+    if (layer->bytes < 0) {
+        struct handle span;
+        if (storefile_span(layer->storefile, layer->bounds, &span, err) < 0)
+            return error_result(err);
+        layer->bytes = (int64_t)span.size;
+    }
+    *bytes = (uint64_t)layer->bytes;
+    return 0;
+}
+
+struct stack *stack_new(struct bounds bounds)
+{
+    struct stack *stack = malloc(sizeof *stack + bounds.start.size + bounds.end.size);
+    if (!stack)
+        return NULL;
+    *stack = (struct stack){.refs = 1};
+    stack->bounds = bounds_copy(stack->keys, bounds);
+    return stack;
+}
+
+void stack_unref(struct stack *stack)
+{
+    if (!stack || !refs_drop(&stack->refs))
+        return;
+    for (size_t i = 0; i < layer_count(stack); i++)
+        layer_unref(layer_at(stack, i));
+    buffer_free(&stack->layers);
+    free(stack);
+}
+
+bool stack_insert(struct stack *stack, size_t at, struct layer *layer)
+{
+    bool done = insert_child(&stack->layers, at, layer);
+    if (!done)
+        layer_unref(layer);
+    return done;
+}
+
+void stack_remove(struct stack *stack, size_t at, size_t count)
+{
+    for (size_t i = at; i < at + count; i++)
+        layer_unref(layer_at(stack, i));
+    remove_children(&stack->layers, at, count);
+}
+
+size_t stack_first_memstore(const struct stack *stack)
+{
+    size_t at = 0;
+    while (at < layer_count(stack) && layer_at(stack, at)->kind != LAYER_MEMSTORE)
+        at++;
+    return at;
+}
+
+struct layer *stack_open_memstore(const struct stack *stack)
+{
+    struct layer *top = layer_count(stack) ? layer_at(stack, layer_count(stack) - 1) : NULL;
+    return top && top->kind == LAYER_MEMSTORE && !top->sealed ? top : NULL;
+}
+
+struct keyspace *keyspace_new(uint64_t id, const struct settings *settings)
+{
+    struct keyspace *keyspace = malloc(sizeof *keyspace);
+    if (keyspace)
+        *keyspace = (struct keyspace){.refs = 1, .id = id, .settings = *settings};
+    return keyspace;
+}
+
+static void keyspace_unref(struct keyspace *keyspace)
+{
+    if (!keyspace || !refs_drop(&keyspace->refs))
+        return;
+    for (size_t i = 0; i < stack_count(keyspace); i++)
+        stack_unref(stack_at(keyspace, i));
+    buffer_free(&keyspace->stacks);
+    free(keyspace);
+}
+
+size_t keyspace_find_stack(const struct keyspace *keyspace, slice row)
+{
+    size_t low = 0;
+    for (size_t high = stack_count(keyspace); high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        if (slice_compare(stack_at(keyspace, middle)->bounds.start, row) <= 0)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool keyspace_insert(struct keyspace *keyspace, size_t at, struct stack *stack)
+{
+    bool done = insert_child(&keyspace->stacks, at, stack);
+    if (!done)
+        stack_unref(stack);
+    return done;
+}
+
+struct stack *keyspace_edit_stack(struct keyspace *keyspace, size_t at)
+{
+    struct stack *shared = stack_at(keyspace, at);
+    if (!refs_shared(&shared->refs))
+        return shared;
+    struct stack *copy = stack_new(shared->bounds);
+    if (!copy || !share_children(&copy->layers, &shared->layers)) {
+        stack_unref(copy);
+        return NULL;
+    }
+    copy->replay_after = shared->replay_after;
+    children(&keyspace->stacks)[at] = copy;
+    stack_unref(shared);
+    return copy;
+}
+
+static struct stack *stack_part(const struct stack *whole, struct bounds bounds)
+{
+    struct stack *part = stack_new(bounds);
+    for (size_t i = 0; part && i < layer_count(whole); i++) {
+        const struct layer *layer = layer_at(whole, i);
+        struct layer like = {.kind = layer->kind, .sealed = true};
+        if (layer->kind == LAYER_MEMSTORE)
+            like.memstore = layer->memstore;
+        else if (layer->kind == LAYER_FILE)
+            like.storefile = layer->storefile;
+        else
+            like.limits = layer->limits;
+        like.bounds = bounds_intersect(layer->bounds, bounds);
+        if (!bounds_empty(like.bounds) &&
+            !stack_insert(part, layer_count(part), layer_new(&like))) {
+            stack_unref(part);
+            return NULL;
+        }
+    }
+    return part;
+}
+
+bool keyspace_split(struct keyspace *keyspace, slice row)
+{
+    size_t at = keyspace_find_stack(keyspace, row);
+    struct stack *parent = stack_at(keyspace, at);
+    if (slice_equal(parent->bounds.start, row))
+        return true;
+    struct bounds low = {parent->bounds.start, row};
+    struct bounds high = {row, parent->bounds.end};
+    if (!keyspace_insert(keyspace, at + 1, stack_part(parent, high)) ||
+        !keyspace_insert(keyspace, at + 1, stack_part(parent, low)))
+        return false;
+    remove_children(&keyspace->stacks, at, 1);
+    stack_unref(parent);
+    return true;
+}
+
+struct layout *layout_new(void)
+{
+    struct layout *layout = malloc(sizeof *layout);
+    if (layout)
+        *layout = (struct layout){.refs = 1};
+    return layout;
+}
+
+void layout_unref(struct layout *layout)
+{
+    if (!layout || !refs_drop(&layout->refs))
+        return;
+    for (size_t i = 0; i < keyspace_count(layout); i++)
+        keyspace_unref(keyspace_at(layout, i));
+    buffer_free(&layout->keyspaces);
+    free(layout);
+}
+
+static size_t position_of(const struct layout *layout, uint64_t id)
+{
+    size_t low = 0;
+    for (size_t high = keyspace_count(layout); low < high;) {
+        size_t middle = (low + high) / 2;
+        if (keyspace_at(layout, middle)->id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct keyspace *layout_find(const struct layout *layout, uint64_t id)
+{
+    size_t at = position_of(layout, id);
+    bool found = at < keyspace_count(layout) && keyspace_at(layout, at)->id == id;
+    return found ? keyspace_at(layout, at) : NULL;
+}
+
+bool stack_walk_next(struct stack_walk *walk)
+{
+    if (!walk->keyspace || walk->next_stack == stack_count(walk->keyspace)) {
+        if (walk->next_keyspace == keyspace_count(walk->layout))
+            return false;
+        walk->keyspace = keyspace_at(walk->layout, walk->next_keyspace++);
+        walk->next_stack = 0;
+    }
+    walk->stack = stack_at(walk->keyspace, walk->next_stack++);
+    return true;
+}
+
+static bool layout_edit(struct layout **layout)
+{
+    if (!refs_shared(&(*layout)->refs))
+        return true;
+    struct layout *copy = layout_new();
+    if (!copy || !share_children(&copy->keyspaces, &(*layout)->keyspaces)) {
+        layout_unref(copy);
+        return false;
+    }
+    layout_unref(*layout);
+    *layout = copy;
+    return true;
+}
+
+struct keyspace *layout_edit_keyspace(struct layout **layout, uint64_t id)
+{
+    if (!layout_edit(layout))
+        return NULL;
+    size_t at = position_of(*layout, id);
+    struct keyspace *shared = keyspace_at(*layout, at);
+    if (!refs_shared(&shared->refs))
+        return shared;
+    struct keyspace *copy = keyspace_new(id, &shared->settings);
+    if (!copy || !share_children(&copy->stacks, &shared->stacks)) {
+        keyspace_unref(copy);
+        return NULL;
+    }
+    children(&(*layout)->keyspaces)[at] = copy;
+    keyspace_unref(shared);
+    return copy;
+}
+
+bool layout_add(struct layout **layout, struct keyspace *keyspace)
+{
+    bool done = keyspace && layout_edit(layout) &&
+                insert_child(&(*layout)->keyspaces, position_of(*layout, keyspace->id), keyspace);
+    if (!done)
+        keyspace_unref(keyspace);
+    return done;
+}
+
+bool layout_remove(struct layout **layout, uint64_t id)
+{
+    if (!layout_edit(layout))
+        return false;
+    size_t at = position_of(*layout, id);
+    keyspace_unref(keyspace_at(*layout, at));
+    remove_children(&(*layout)->keyspaces, at, 1);
+    return true;
+}
+
+void settings_encode(const struct settings *settings, struct buffer *out)
+{
+    buffer_put_varint(out, settings->retention.versions);
+    buffer_put_varint(out, settings->retention.min_versions);
+    buffer_put_varint(out, (uint64_t)settings->retention.ttl_ms);
+    buffer_put_varint(out, settings->flush_bytes);
+    buffer_put_varint(out, settings->block_bytes);
+    buffer_put_varint(out, settings->compress);
+    buffer_put_varint(out, settings->filter);
+    buffer_put_varint(out, settings->cache_lives);
+}
+
+struct settings settings_decode(struct reader *reader)
+{
+    struct settings settings;
+    settings.retention.versions = (uint32_t)read_varint(reader);
+    settings.retention.min_versions = (uint32_t)read_varint(reader);
+    settings.retention.ttl_ms = (int64_t)(read_varint(reader) & INT64_MAX);
+    settings.flush_bytes = read_varint(reader);
+    settings.block_bytes = (uint32_t)read_varint(reader);
+    settings.compress = read_varint(reader);
+    settings.filter = read_varint(reader);
+    settings.cache_lives = (uint8_t)read_varint(reader);
+    return settings;
+}
+
+void limits_encode(const struct limits *limits, struct buffer *out)
+{
+    buffer_put_varint(out, limits->versions);
+    buffer_put_varint(out, limits->min_versions);
+    buffer_put_varint(out, (uint64_t)limits->cutoff);
+}
+
+struct limits limits_decode(struct reader *reader)
+{
+    struct limits limits;
+    limits.versions = (uint32_t)read_varint(reader);
+    limits.min_versions = (uint32_t)read_varint(reader);
+    limits.cutoff = (int64_t)read_varint(reader);
+    return limits;
+}

@@ -1,0 +1,110 @@
+/* Where every record is, at one moment.
+ *
+ *     layout -> keyspaces, by id -> stacks, by row -> layers, oldest first
+ *
+ * A keyspace is one sorted map of cells, and a stack holds one range of its rows. All of it is
+ * copied on write: what is shared never changes, so whoever holds a layout needs no lock. */
+#pragma once
+
+#include "engine/memstore.h"
+#include "engine/storefile.h"
+
+enum layer_kind {
+    LAYER_MEMSTORE,
+    LAYER_FILE,
+    LAYER_BARRIER, /* What its limits would not keep of the older layers is gone for good. */
+};
+
+struct layer {
+    refcount refs;
+    enum layer_kind kind;
+    union {
+        struct memstore *memstore;
+        struct storefile *storefile;
+        struct limits limits;
+    };
+    struct bounds bounds;  /* After a split, the part of a shared memstore or file that counts. */
+    bool sealed;           /* Engine's lock. A memstore takes writes if on top and not sealed. */
+    _Atomic int64_t bytes; /* Of a file within the bounds; -1 until measured. */
+    uint8_t keys[];
+};
+
+struct stack {
+    refcount refs;
+    struct bounds bounds;
+    uint64_t replay_after; /* In recovery: its files hold all writes up to this one. */
+    struct buffer layers;
+    uint8_t keys[];
+};
+
+struct keyspace {
+    refcount refs;
+    uint64_t id;
+    struct settings settings;
+    struct buffer stacks;
+};
+
+struct layout {
+    refcount refs;
+    struct buffer keyspaces;
+};
+
+#define DEFINE_CHILDREN(parent, child)                                                             \
+    static inline size_t child##_count(const struct parent *owner)                                 \
+    {                                                                                              \
+        return buffer_count(&owner->child##s, struct child *);                                     \
+    }                                                                                              \
+    static inline struct child *child##_at(const struct parent *owner, size_t at)                  \
+    {                                                                                              \
+        return buffer_items(&owner->child##s, struct child *)[at];                                 \
+    }
+
+DEFINE_CHILDREN(stack, layer)
+DEFINE_CHILDREN(keyspace, stack)
+DEFINE_CHILDREN(layout, keyspace)
+
+/* The constructors give NULL if memory ran out. The destructors take NULL. */
+/* Takes its own reference to the contents of `like`, and copies its bounds. */
+struct layer *layer_new(const struct layer *like);
+void layer_unref(struct layer *layer);
+struct stack *stack_new(struct bounds bounds);
+void stack_unref(struct stack *stack);
+struct keyspace *keyspace_new(uint64_t id, const struct settings *settings);
+struct layout *layout_new(void);
+void layout_unref(struct layout *layout);
+
+int64_t layer_max_timestamp(const struct layer *layer);
+int layer_measure(struct layer *layer, uint64_t *bytes, failure *err); /* May read its index. */
+/* The first layer that is a memstore, or the count. */
+size_t stack_first_memstore(const struct stack *stack);
+struct layer *stack_open_memstore(const struct stack *stack); /* Or NULL. Engine's lock. */
+size_t keyspace_find_stack(const struct keyspace *keyspace, slice row);
+struct keyspace *layout_find(const struct layout *layout, uint64_t id); /* Or NULL. */
+
+/* Visits every stack: for (struct stack_walk at = {layout}; stack_walk_next(&at);) */
+struct stack_walk {
+    const struct layout *layout;
+    struct keyspace *keyspace;
+    struct stack *stack;
+    size_t next_keyspace, next_stack;
+};
+
+bool stack_walk_next(struct stack_walk *walk);
+
+/* Editing starts from a reference in *layout, and copies what is shared on the way down. These
+ * give NULL or false if memory ran out. The keyspace must exist. */
+struct keyspace *layout_edit_keyspace(struct layout **layout, uint64_t id);
+struct stack *keyspace_edit_stack(struct keyspace *keyspace, size_t at);
+bool layout_remove(struct layout **layout, uint64_t id);
+/* These take over the new child, also when they fail, and fail if it is NULL. */
+bool layout_add(struct layout **layout, struct keyspace *keyspace);
+bool keyspace_insert(struct keyspace *keyspace, size_t at, struct stack *stack);
+bool stack_insert(struct stack *stack, size_t at, struct layer *layer);
+void stack_remove(struct stack *stack, size_t at, size_t count);
+/* Cuts the stack that holds `row` in two, which share its layers. */
+bool keyspace_split(struct keyspace *keyspace, slice row);
+
+void settings_encode(const struct settings *settings, struct buffer *out);
+struct settings settings_decode(struct reader *reader);
+void limits_encode(const struct limits *limits, struct buffer *out);
+struct limits limits_decode(struct reader *reader);

@@ -1,0 +1,25 @@
+/* The manifest is a checkpoint of the layout, replaced as a whole by one rename. It lists the
+ * layers under each stack's oldest memstore; the log holds all that came after. */
+#pragma once
+
+#include "engine/layout.h"
+
+#define MANIFEST_NAME "manifest"
+#define MANIFEST_DRAFT_NAME "manifest.new"
+
+struct manifest {
+    struct layout *layout;
+    uint64_t sequence; /* The log is durable up to here. */
+    int64_t clock_ms;
+    uint64_t first_log; /* Logs with lower numbers are not needed. */
+    uint64_t last_file_number;
+    uint64_t last_keyspace;
+};
+
+/* The last write that the stack's listed layers account for. */
+uint64_t manifest_covers(const struct manifest *manifest, const struct stack *stack);
+
+/* Writes, syncs and renames it. It is durable once the directory is synced. */
+int manifest_write(const struct manifest *manifest, struct io *io, failure *err);
+/* ENOENT if there is none. The caller owns the layout, also after a failure. */
+int manifest_read(struct manifest *manifest, struct files *files, failure *err);
