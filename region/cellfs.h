@@ -1,0 +1,370 @@
+/* The store interface: all that the mount and the commands see of a store, whatever holds it.
+ *
+ * A store has namespaces, a namespace has tables, and a table maps (row, family, qualifier) to a
+ * cell. A cell maps timestamps, in milliseconds, to values. Changes apply in order; after each, and
+ * as time passes, the versions that the family's limits do not keep are gone for good.
+ *
+ * - A call that can fail returns -errno and fills *err. It has then changed nothing.
+ * - Arguments are borrowed for the call only. What a call hands out is the caller's to release,
+ *   before the store is closed. Every function that releases takes NULL.
+ * - Any thread may call. A scanner, a draft or an ingest is for one thread at a time.
+ * - A change is atomic. On return it is visible and survives the death of the process. It survives
+ *   a power cut within a second, or when cellfs_sync returns. */
+#pragma once
+
+#include "engine/base/public.h"
+
+#include <stdbool.h>
+
+#define CELLFS_VERSION "0.1.0"
+
+#define CELLFS_KEY_MAX 32767
+#define CELLFS_NAME_MAX 255 /* Of a namespace, a table or a family. */
+#define CELLFS_VALUE_MAX ((uint64_t)1 << 30)
+#define CELLFS_TIMESTAMP_MAX (INT64_MAX - 1)
+#define CELLFS_MEMORY_MIN ((size_t)1 << 20)
+#define CELLFS_MEMORY_DEFAULT ((size_t)512 << 20)
+
+/* In place of a timestamp. To read: the newest version. To write: a new one, dated now, or later
+ * if it must be to become the newest. */
+#define CELLFS_NEWEST ((int64_t)-1)
+
+/* ---- Stores */
+
+struct cellfs;
+
+struct cellfs_options {
+    size_t memory_bytes; /* 0 for the default. */
+    bool create;         /* In a directory that is missing or empty. */
+    /* Hears of failures in background work, from any thread. May be NULL. */
+    void (*report)(void *context, const char *message);
+    void *report_context;
+};
+
+/* ENOENT if there is no store, EBUSY if it is open elsewhere, ENOTSUP if its format is newer. */
+int cellfs_open(const char *address, const struct cellfs_options *options, struct cellfs **out,
+                struct cellfs_error *err);
+/* Syncs. The store is closed even if that fails. */
+int cellfs_close(struct cellfs *store, struct cellfs_error *err);
+int cellfs_sync(struct cellfs *store, struct cellfs_error *err);
+
+struct cellfs_usage {
+    uint64_t disk_total_bytes, disk_free_bytes;
+    uint64_t memstore_bytes, cache_bytes, log_bytes;
+    uint64_t flushes, compactions, stalls; /* Since it was opened. */
+};
+
+int cellfs_usage(struct cellfs *store, struct cellfs_usage *usage, struct cellfs_error *err);
+
+/* ---- Namespaces and tables */
+
+struct cellfs_table;
+
+/* Visits, in order, the tables of a namespace, or with NULL the namespaces, from the name `from`.
+ * A visit that does not return 0 ends it, with that result. */
+int cellfs_list(struct cellfs *store, const char *space, const char *from,
+                int (*visit)(void *context, const char *name), void *context,
+                struct cellfs_error *err);
+int cellfs_namespace_exists(struct cellfs *store, const char *space, struct cellfs_error *err);
+int cellfs_namespace_create(struct cellfs *store, const char *space, struct cellfs_error *err);
+int cellfs_namespace_drop(struct cellfs *store, const char *space, struct cellfs_error *err);
+
+/* With empty `schema` text the table is open: a write to an unknown family adds it. */
+int cellfs_table_create(struct cellfs *store, const char *space, const char *name,
+                        struct cellfs_bytes schema, struct cellfs_error *err);
+int cellfs_table_open(struct cellfs *store, const char *space, const char *name,
+                      struct cellfs_table **out, struct cellfs_error *err);
+/* A read-only table that stays as this one is now. It holds on to memory and files. */
+int cellfs_table_pin(struct cellfs_table *table, struct cellfs_table **out,
+                     struct cellfs_error *err);
+/* ENOTEMPTY with `only_if_empty`, if it has a row. Afterwards calls on it fail with ENOENT. */
+int cellfs_table_drop(struct cellfs_table *table, bool only_if_empty, struct cellfs_error *err);
+void cellfs_table_close(struct cellfs_table *table);
+
+/* ---- Schemas. docs/tree.md describes their text. */
+
+struct cellfs_schema {
+    bool declared; /* Else the table is open. */
+    bool expires;  /* Some family has a TTL. */
+    size_t family_count;
+    const char *const *families; /* Sorted. */
+    struct cellfs_bytes text;
+    int64_t mtime_ms;
+    struct cellfs_access access;
+};
+
+/* It does not change; get it again to see a change. */
+const struct cellfs_schema *cellfs_schema_get(struct cellfs_table *table);
+void cellfs_schema_release(const struct cellfs_schema *schema);
+/* A family that the text leaves out stays if a row has it. Empty text changes nothing, but the
+ * mtime (unless CELLFS_NEWEST, which is now) and access (unless NULL) of a declared schema. */
+int cellfs_schema_declare(struct cellfs_table *table, struct cellfs_bytes text, int64_t mtime_ms,
+                          const struct cellfs_access *access, struct cellfs_error *err);
+/* Makes the table open. Families keep their VERSIONS, and no other setting stays. */
+int cellfs_schema_withdraw(struct cellfs_table *table, struct cellfs_error *err);
+
+/* ---- Reading */
+
+struct cellfs_key {
+    struct cellfs_bytes row; /* Never empty. */
+    const char *family;
+    struct cellfs_bytes qualifier;
+};
+
+struct cellfs_version {
+    int64_t timestamp;
+    int64_t expires; /* When its TTL runs out, or INT64_MAX. */
+    uint64_t size;
+    struct cellfs_access access; /* Always that of the cell's newest version. */
+};
+
+/* The bytes of one version. They stay readable whatever becomes of the cell. */
+struct cellfs_value;
+
+struct cellfs_value *cellfs_value_new(struct cellfs_bytes bytes); /* NULL if memory ran out. */
+struct cellfs_value *cellfs_value_share(struct cellfs_value *value);
+void cellfs_value_release(struct cellfs_value *value);
+uint64_t cellfs_value_size(const struct cellfs_value *value);
+size_t cellfs_value_memory(const struct cellfs_value *value);
+/* Returns the bytes read: fewer than `size` only at the end. */
+int64_t cellfs_value_read(const struct cellfs_value *value, void *to, size_t size, uint64_t offset,
+                          struct cellfs_error *err);
+/* Moves its bytes to disk, if its store can. Nobody else may hold it yet. */
+int cellfs_value_page_out(struct cellfs_value *value, struct cellfs_error *err);
+
+/* Returns 1 and the version, or 0 if there is none. `value` may be NULL. */
+int cellfs_get(struct cellfs_table *table, const struct cellfs_key *key, int64_t timestamp,
+               struct cellfs_version *version, struct cellfs_value **value,
+               struct cellfs_error *err);
+
+enum cellfs_reach {
+    CELLFS_ROWS,
+    CELLFS_ROW_KEYS, /* Each row once, kept empty ones too, with nothing but its key. */
+    CELLFS_ONE_ROW,
+    CELLFS_ONE_CELL,
+};
+
+/* Zeroed, it asks for every version of every cell. */
+struct cellfs_scan {
+    enum cellfs_reach reach;
+    /* The first row; the one family, or NULL; and with a family, where to start in that row. */
+    struct cellfs_key from;
+    struct cellfs_bytes end_row; /* Left out. Empty is no end. */
+    bool reverse;                /* The same rows, falling. Cells within a row keep their order. */
+    uint32_t max_versions;       /* For each cell, unless 0. */
+    int64_t since, before;       /* Timestamps: since <= t, and t < before unless that is 0. */
+};
+
+/* Borrowed until the scanner moves. */
+struct cellfs_cell {
+    struct cellfs_key key;
+    struct cellfs_version version;
+    struct cellfs_bytes value; /* Shorter than version.size if large: use cellfs_scanner_value. */
+    bool starts_row;
+    bool is_newest;
+};
+
+/* Sees one moment. Cells come by row, family and qualifier, and versions newest first. */
+struct cellfs_scanner;
+
+int cellfs_scanner_open(struct cellfs_table *table, const struct cellfs_scan *scan,
+                        struct cellfs_scanner **out, struct cellfs_error *err);
+/* Returns 1 and a cell, or 0 at the end. Damage is an error, never an early end. */
+int cellfs_scanner_next(struct cellfs_scanner *scanner, const struct cellfs_cell **cell,
+                        struct cellfs_error *err);
+int cellfs_scanner_value(struct cellfs_scanner *scanner, struct cellfs_value **value,
+                         struct cellfs_error *err);
+void cellfs_scanner_close(struct cellfs_scanner *scanner);
+
+/* ---- Writing */
+
+enum cellfs_action {
+    CELLFS_PUT,           /* One that the limits hide at once succeeds, and is gone. */
+    CELLFS_DELETE_CELL,   /* Its versions up to the timestamp; all with CELLFS_NEWEST. */
+    CELLFS_DELETE_FAMILY, /* Of one row. */
+    CELLFS_DELETE_ROW,    /* Also what cellfs_keep did for it. */
+};
+
+/* A delete never hides a later write, whatever its timestamp. */
+struct cellfs_mutation {
+    enum cellfs_action action;
+    struct cellfs_key key;
+    int64_t timestamp;
+    struct cellfs_bytes value;
+    const struct cellfs_value *held_value; /* Unless NULL, used in place of `value`. */
+    const struct cellfs_access *access;    /* NULL: as the cell has it, or 0644 and the owner's. */
+};
+
+struct cellfs_condition {
+    struct cellfs_key key;
+    const struct cellfs_bytes *value; /* What the newest version must be; NULL if none may exist. */
+};
+
+/* Returns 1, or 0 and changes nothing if `condition` is given and does not hold. E2BIG if its keys
+ * and small values exceed 64 MiB. */
+int cellfs_write(struct cellfs_table *table, const struct cellfs_mutation *mutations, size_t count,
+                 const struct cellfs_condition *condition, struct cellfs_error *err);
+/* Returns 1, or 0 if there is no such version. */
+int cellfs_delete_version(struct cellfs_table *table, const struct cellfs_key *key,
+                          int64_t timestamp, struct cellfs_error *err);
+int cellfs_append(struct cellfs_table *table, const struct cellfs_key *key,
+                  struct cellfs_bytes bytes, struct cellfs_error *err);
+/* A counter is 8 bytes, big-endian. EINVAL if the value is not one, ERANGE on overflow. */
+int cellfs_increment(struct cellfs_table *table, const struct cellfs_key *key, int64_t step,
+                     int64_t *result, struct cellfs_error *err);
+
+/* ---- Cells as files */
+
+/* These return 1 and the version as it then is, or 0 if there is none.
+ *
+ * With `timestamp` CELLFS_NEWEST, moves the newest version to `mtime_ms` (CELLFS_NEWEST is now) if
+ * it stays newest and unexpired. With another it only learns that the version is part of a copy. */
+int cellfs_set_time(struct cellfs_table *table, const struct cellfs_key *key, int64_t timestamp,
+                    int64_t mtime_ms, struct cellfs_version *version, struct cellfs_error *err);
+/* Changes the cell's access, if `timestamp` names its newest version. */
+int cellfs_set_access(struct cellfs_table *table, const struct cellfs_key *key, int64_t timestamp,
+                      struct cellfs_access access, struct cellfs_version *version,
+                      struct cellfs_error *err);
+
+/* A file that is renamed onto a cell, or onto one version of it. docs/tree.md has the rules. */
+struct cellfs_arrival {
+    struct cellfs_table *table;
+    struct cellfs_key key;
+    int64_t timestamp;
+    int64_t mtime_ms;            /* The file's. */
+    struct cellfs_access access; /* The file's. */
+};
+
+enum cellfs_arrived {
+    CELLFS_NOT_STORED, /* The limits hide it, and its mtime is its timestamp. Otherwise: ERANGE. */
+    CELLFS_STORED,
+    CELLFS_STORED_WITH_HISTORY,
+};
+
+/* These return a cellfs_arrived, and unless it is 0, the version that holds the value. */
+int cellfs_arrive(const struct cellfs_arrival *to, const struct cellfs_value *value,
+                  struct cellfs_version *version, struct cellfs_error *err);
+/* Also deletes the source: the cell, or with a timestamp, that version. ENOENT if it is missing. */
+int cellfs_move(struct cellfs_table *table, const struct cellfs_key *key, int64_t timestamp,
+                const struct cellfs_arrival *to, struct cellfs_version *version,
+                struct cellfs_error *err);
+/* ENOTEMPTY if the row `to` has a family. */
+int cellfs_move_row(struct cellfs_table *table, struct cellfs_bytes from, struct cellfs_bytes to,
+                    struct cellfs_error *err);
+
+/* A row, or with `family` one family of it, can be kept as a directory even while it is empty. */
+enum cellfs_presence { CELLFS_ABSENT, CELLFS_HAS_CELLS, CELLFS_KEPT };
+
+int cellfs_probe(struct cellfs_table *table, struct cellfs_bytes row, const char *family,
+                 struct cellfs_error *err);
+/* EPERM for a family that a declared table lacks. */
+int cellfs_keep(struct cellfs_table *table, struct cellfs_bytes row, const char *family,
+                struct cellfs_error *err);
+/* ENOTEMPTY unless it is empty. A row stays kept after its last family. */
+int cellfs_unkeep(struct cellfs_table *table, struct cellfs_bytes row, const char *family,
+                  struct cellfs_error *err);
+
+/* ---- Drafts: a value that is written piece by piece, staged, and then published or dropped.
+ *
+ * What was staged is published by the next open if the process dies. Publishing again replaces the
+ * draft's own version while that is the newest. A new version of the cell cancels what drafts
+ * wrote before it, unless they only appended. Deleting the cell cancels them for good. After a
+ * failed write a draft stores nothing more, except what it had appended. */
+
+struct cellfs_draft;
+
+#define CELLFS_AT_END UINT64_MAX
+
+struct cellfs_draft_start {
+    const struct cellfs_key *key; /* NULL: the table's schema. */
+    int64_t timestamp;
+    const struct cellfs_value *value; /* What it starts as. NULL is empty. */
+    struct cellfs_version version;    /* That value's; of a new cell, only the access counts. */
+    bool creates;                     /* Even unwritten, it makes the version if there is none. */
+};
+
+struct cellfs_draft_status {
+    struct cellfs_version version; /* As a file shows it. */
+    bool pending;                  /* Publishing would store something. */
+    bool written;                  /* Since it was opened or published. */
+    bool appends;                  /* All that it has written goes after the newest value. */
+};
+
+/* ERANGE if the family's limits would hide that timestamp. */
+int cellfs_draft_open(struct cellfs_table *table, const struct cellfs_draft_start *start,
+                      struct cellfs_draft **out, struct cellfs_error *err);
+int cellfs_draft_write(struct cellfs_draft *draft, struct cellfs_bytes bytes, uint64_t offset,
+                       struct cellfs_error *err);
+int cellfs_draft_resize(struct cellfs_draft *draft, uint64_t size, struct cellfs_error *err);
+int64_t cellfs_draft_read(struct cellfs_draft *draft, void *to, size_t size, uint64_t offset,
+                          struct cellfs_error *err);
+/* Never waits. */
+struct cellfs_draft_status cellfs_draft_status(const struct cellfs_draft *draft);
+/* Asks for a timestamp, until the next write. CELLFS_NEWEST takes that back. */
+void cellfs_draft_set_time(struct cellfs_draft *draft, int64_t mtime_ms);
+/* Counts only if the draft makes the cell. */
+void cellfs_draft_set_access(struct cellfs_draft *draft, struct cellfs_access access);
+/* For a draft that has written nothing: starts again from the version as it is now. */
+int cellfs_draft_refresh(struct cellfs_draft *draft, struct cellfs_error *err);
+/* Points a draft that has nothing pending at the place to which its version has moved. */
+int cellfs_draft_follow(struct cellfs_draft *draft, const struct cellfs_arrival *to,
+                        int64_t own_timestamp, struct cellfs_error *err);
+/* Logs what is new since the last call. Returns the error of a failed write again. */
+int cellfs_draft_stage(struct cellfs_draft *draft, struct cellfs_error *err);
+/* Returns 1 and the version, or 0 if there was nothing to store. */
+int cellfs_draft_publish(struct cellfs_draft *draft, struct cellfs_version *version,
+                         struct cellfs_error *err);
+/* It stores nothing more, but can still be written and read. */
+int cellfs_draft_cancel(struct cellfs_draft *draft, struct cellfs_error *err);
+/* If it is still staged, as after publishing has failed, the store goes on trying. */
+void cellfs_draft_close(struct cellfs_draft *draft);
+
+/* ---- Ingest: many puts that go straight to store files, and take effect together. */
+
+struct cellfs_ingest;
+
+int cellfs_ingest_open(struct cellfs_table *table, struct cellfs_ingest **out,
+                       struct cellfs_error *err);
+/* Takes a put with a timestamp. Those of one family must come in a scanner's order: else EINVAL. */
+int cellfs_ingest_add(struct cellfs_ingest *ingest, const struct cellfs_mutation *put,
+                      struct cellfs_error *err);
+int cellfs_ingest_commit(struct cellfs_ingest *ingest, struct cellfs_error *err);
+void cellfs_ingest_close(struct cellfs_ingest *ingest);
+
+/* ---- Regions. Background work does all this by itself. These return when it is durable. */
+
+int cellfs_flush(struct cellfs_table *table, struct cellfs_error *err);
+/* Rewrites the files of each region and family as one, without what is deleted or expired. */
+int cellfs_compact(struct cellfs_table *table, struct cellfs_error *err);
+int cellfs_split(struct cellfs_table *table, struct cellfs_bytes row, struct cellfs_error *err);
+
+struct cellfs_region {
+    struct cellfs_bytes start, end; /* Empty at the ends of the table. */
+    uint64_t bytes, files;
+};
+
+int cellfs_regions(struct cellfs_table *table,
+                   int (*visit)(void *context, const struct cellfs_region *region), void *context,
+                   struct cellfs_error *err);
+
+/* ---- The feed of changes */
+
+enum cellfs_extent {
+    CELLFS_CHANGED_NAMESPACE,
+    CELLFS_CHANGED_TABLE, /* Anything in it, or whether it exists. */
+    CELLFS_CHANGED_ROW,
+    CELLFS_CHANGED_CELL,
+};
+
+struct cellfs_change {
+    enum cellfs_extent extent;
+    const char *space;
+    const char *table;
+    struct cellfs_key key;
+};
+
+/* `changed` runs after each change, on its thread, before its call returns, with no lock held.
+ * A store has one watcher. NULL removes it, and waits for calls under way. */
+void cellfs_watch(struct cellfs *store,
+                  void (*changed)(void *context, const struct cellfs_change *change),
+                  void *context);

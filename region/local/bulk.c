@@ -1,0 +1,44 @@
+#include "region/local/bulk.h"
+
+#include "engine/base/stall.h"
+
+int bulk_open(struct bulk *bulk, struct engine *engine, uint64_t keyspace, failure *err)
+{
+    stall_announce();
+    *bulk = (struct bulk){.engine = engine, .keyspace = keyspace};
+    struct view view;
+    view_open(&view, engine);
+    const struct keyspace *found = layout_find(view.layout, keyspace);
+    if (found)
+        storefile_writer_init(&bulk->writer, engine_files(engine), &found->settings);
+    view_close(&view);
+    return found ? 0 : error_set(err, ENOENT, "the family is gone");
+}
+
+int bulk_add(struct bulk *bulk, const struct record *record, failure *err)
+{
+    if (storefile_writer_add(&bulk->writer, record, err) < 0)
+        return error_result(err);
+    if (!bulk->first_row.size)
+        buffer_set(&bulk->first_row, record->row);
+    buffer_set(&bulk->last_row, record->row);
+    return bulk->first_row.failed ? error_memory(err) : buffer_check(&bulk->last_row, err);
+}
+
+int bulk_finish(struct bulk *bulk, struct batch *batch, failure *err)
+{
+    if (storefile_writer_finish(&bulk->writer, &bulk->file, err) < 0)
+        return error_result(err);
+    if (!bulk->file)
+        return 0;
+    return engine_add_ingest(bulk->engine, batch, bulk->keyspace, bulk->file,
+                             buffer_slice(&bulk->first_row), buffer_slice(&bulk->last_row), err);
+}
+
+void bulk_close(struct bulk *bulk)
+{
+    storefile_writer_close(&bulk->writer);
+    storefile_unref(bulk->file);
+    buffer_free(&bulk->first_row);
+    buffer_free(&bulk->last_row);
+}

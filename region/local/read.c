@@ -1,0 +1,80 @@
+#include "region/local/local.h"
+
+int reading_begin(struct reading *reading, struct table *table, failure *err)
+{
+    reading->schema = table_schema(table);
+    if (table->pinned.layout)
+        view_copy(&reading->view, &table->pinned);
+    else
+        view_open(&reading->view, table->store->engine);
+    return table_check(table, false, err);
+}
+
+void reading_end(struct reading *reading)
+{
+    view_close(&reading->view);
+    schema_unref(reading->schema);
+    reading->schema = NULL;
+}
+
+int view_holds(const struct view *view, uint64_t keyspace, struct scope scope, failure *err)
+{
+    struct cursor cursor;
+    int rc = cursor_first(&cursor, view, keyspace, &scope, err);
+    cursor_close(&cursor);
+    return rc;
+}
+
+int reading_holds(const struct reading *reading, struct scope scope, failure *err)
+{
+    int rc = 0;
+    for (size_t i = 0; rc == 0 && i < family_count(reading->schema); i++)
+        rc = view_holds(&reading->view, family_at(reading->schema, i)->id, scope, err);
+    return rc;
+}
+
+struct cellfs_version version_of(const struct family *family, const struct record *put)
+{
+    int64_t ttl_ms = family_ttl_ms(family);
+    bool expires = ttl_ms && put->timestamp < INT64_MAX - ttl_ms;
+    return (struct cellfs_version){.timestamp = put->timestamp,
+                                   .expires = expires ? put->timestamp + ttl_ms : INT64_MAX,
+                                   .size = rope_size_of(put),
+                                   .access = put->access};
+}
+
+static int get_version(struct table *table, const struct view *view, const struct family *family,
+                       const cell_key *key, int64_t timestamp, struct cellfs_version *version,
+                       struct cellfs_value **value, failure *err)
+{
+    bool newest = timestamp == CELLFS_NEWEST;
+    struct scope scope = scope_of(newest ? REACH_NEWEST : REACH_CELL, key->row, key->qualifier);
+    struct cursor cursor;
+    int rc = cursor_first(&cursor, view, family->id, &scope, err);
+    struct cellfs_access access = rc > 0 ? cursor_record(&cursor)->access : table->usual_access;
+    while (!newest && rc > 0 && cursor_record(&cursor)->timestamp > timestamp)
+        rc = cursor_next(&cursor, STEP_RECORD, err);
+    if (rc > 0 && !newest && cursor_record(&cursor)->timestamp != timestamp)
+        rc = 0;
+    if (rc > 0) {
+        *version = version_of(family, cursor_record(&cursor));
+        version->access = access;
+        if (value && value_load(table->store->engine, cursor_record(&cursor), value, err) < 0)
+            rc = error_result(err);
+    }
+    cursor_close(&cursor);
+    return rc;
+}
+
+int local_get(struct cellfs_table *table, const cell_key *key, int64_t timestamp,
+              struct cellfs_version *version, struct cellfs_value **value, failure *err)
+{
+    struct reading reading;
+    int rc = reading_begin(&reading, table_of(table), err);
+    const struct family *family = schema_find(reading.schema, key->family);
+    if (rc == 0 && family)
+        rc = get_version(table_of(table), &reading.view, family, key, timestamp, version, value,
+                         err);
+    reading_end(&reading);
+    return rc;
+}

@@ -1,0 +1,100 @@
+#include "region/value.h"
+
+#include <stdlib.h>
+
+int value_load(struct engine *engine, const struct record *put, struct cellfs_value **out,
+               failure *err)
+{
+    struct cellfs_value *value = malloc(sizeof *value);
+    if (!value)
+        return error_memory(err);
+    *value = (struct cellfs_value){.refs = 1, .engine = engine};
+    if (rope_load(&value->rope, engine, put, err) < 0) {
+        cellfs_value_release(value);
+        return error_result(err);
+    }
+    *out = value;
+    return 0;
+}
+
+struct cellfs_value *cellfs_value_new(slice bytes)
+{
+    struct cellfs_value *value = NULL;
+    failure out_of_memory;
+    value_load(NULL, &(struct record){.value = bytes}, &value, &out_of_memory);
+    return value;
+}
+
+struct cellfs_value *cellfs_value_share(struct cellfs_value *value)
+{
+    refs_take(&value->refs);
+    return value;
+}
+
+void cellfs_value_release(struct cellfs_value *value)
+{
+    if (!value || !refs_drop(&value->refs))
+        return;
+    rope_free(&value->rope);
+    free(value);
+}
+
+uint64_t cellfs_value_size(const struct cellfs_value *value)
+{
+    return rope_size(&value->rope);
+}
+
+size_t cellfs_value_memory(const struct cellfs_value *value)
+{
+    return sizeof *value + value->rope.tail.capacity + value->rope.extents.capacity +
+           value->rope.files.files.capacity;
+}
+
+int64_t cellfs_value_read(const struct cellfs_value *value, void *to, size_t size, uint64_t offset,
+                          failure *err)
+{
+    uint64_t whole = rope_size(&value->rope);
+    size = offset < whole ? MIN(size, whole - offset) : 0;
+    int rc = rope_read(&value->rope, value->engine, to, size, offset, err);
+    return rc < 0 ? rc : (int64_t)size;
+}
+
+int cellfs_value_page_out(struct cellfs_value *value, failure *err)
+{
+    /* A reference to a chunk takes about as much memory as this. */
+    enum { NOT_WORTH_IT = 512 };
+    return value->engine ? rope_spill(&value->rope, value->engine, NOT_WORTH_IT, err) : 0;
+}
+
+int value_add_to(const struct cellfs_value *value, struct rope *rope, struct engine *engine,
+                 failure *err)
+{
+    if (value->engine == engine || !value->rope.chunked_size)
+        return rope_join(rope, engine, &value->rope, err);
+    uint8_t *piece = malloc(CHUNK_BYTES);
+    int64_t got = piece ? 0 : error_memory(err);
+    for (uint64_t at = 0; got >= 0 && at < rope_size(&value->rope); at += CHUNK_BYTES)
+        if ((got = cellfs_value_read(value, piece, CHUNK_BYTES, at, err)) > 0)
+            got = rope_write(rope, engine, slice_at(piece, (size_t)got), rope_size(rope), err);
+    free(piece);
+    return (int)got;
+}
+
+int ropes_equal(const struct rope *a, const struct rope *b, struct engine *engine, failure *err)
+{
+    uint64_t size = rope_size(a);
+    if (size != rope_size(b))
+        return 0;
+    if (slice_equal(buffer_slice(&a->extents), buffer_slice(&b->extents)))
+        return slice_equal(buffer_slice(&a->tail), buffer_slice(&b->tail));
+    uint8_t *pieces = malloc(2 * CHUNK_BYTES);
+    int rc = pieces ? 1 : error_memory(err);
+    for (uint64_t at = 0; rc > 0 && at < size; at += CHUNK_BYTES) {
+        size_t piece = MIN(CHUNK_BYTES, size - at);
+        bool failed = rope_read(a, engine, pieces, piece, at, err) < 0 ||
+                      rope_read(b, engine, pieces + piece, piece, at, err) < 0;
+        rc = failed ? error_result(err) : !memcmp(pieces, pieces + piece, piece);
+    }
+    free(pieces);
+    return rc;
+}
