@@ -1,0 +1,109 @@
+/* mkdir and rmdir, at each level. */
+#include "fs/exceptions.h"
+#include "fs/invalidate.h"
+#include "fs/listing.h"
+#include "fs/lookup.h"
+#include "fs/session.h"
+
+static int make_in_store(struct cellfs *store, const struct place *place, failure *err)
+{
+    switch (place->kind) {
+    case KIND_NAMESPACE:
+        return cellfs_namespace_create(store, place->name, err);
+    case KIND_TABLE:
+        return cellfs_table_create(store, place->directory->name, place->name, NO_BYTES, err);
+    case KIND_ROW:
+    case KIND_FAMILY:
+        return cellfs_keep(place->table, place->key.row, place->key.family, err);
+    case KIND_ROW_PIECE:
+    case KIND_CELL_PIECE:
+        return 0;
+    case KIND_CELL:
+    case KIND_SIBLING:
+        return error_set(err, EPERM, "a family holds only cells, which are files");
+    default:
+        return error_set(err, EINVAL, "this name is for a file");
+    }
+}
+
+static int make(struct request *request, struct entry *entry)
+{
+    struct tree *tree = request->tree;
+    const struct place *place = &request->place;
+    if (UNLOCKED(request, make_in_store(tree->store, place, &request->err)) < 0)
+        return error_result(&request->err);
+    invalidate_listing(tree, place->directory, true);
+    if (place->kind <= KIND_TABLE)
+        return lookup_directory(request, entry);
+    bool piece = is_piece(place->kind);
+    struct node *node = share_directory(tree, place->directory, place->name, place->kind, !piece);
+    if (!node)
+        return error_memory(&request->err);
+    describe_directory(tree, node, entry);
+    give_node(node, entry);
+    if (piece)
+        node_set_unstored(&tree->nodes, node, true);
+    else
+        pieces_now_stored(&tree->nodes, place->directory);
+    return 0;
+}
+
+int tree_mkdir(struct tree *tree, struct caller caller, uint64_t directory, const char *name,
+               struct entry *entry)
+{
+    struct request request;
+    request_begin(&request, tree, caller);
+    process_changes(&request);
+    int rc = request_at_name(&request, directory, name, false);
+    return request_end(&request, rc < 0 ? rc : make(&request, entry));
+}
+
+static int remove_from_store(struct cellfs *store, const struct place *place,
+                             struct cellfs_table *table, failure *err)
+{
+    if (place->kind == KIND_NAMESPACE)
+        return cellfs_namespace_drop(store, place->name, err);
+    if (place->kind == KIND_TABLE)
+        return cellfs_table_drop(table, true, err);
+    return cellfs_unkeep(place->table, place->key.row, place->key.family, err);
+}
+
+/* Files that are not in the store hold a directory back like any other. */
+static bool has_unstored_file(const struct node *top)
+{
+    for (const struct node *child = top->unstored_children ? top->children : NULL; child;
+         child = child->next)
+        if (child->unstored && node_is_file(child))
+            return true;
+    return top->kind > KIND_TABLE && sessions_create_in(top);
+}
+
+static int remove_directory(struct request *request)
+{
+    struct tree *tree = request->tree;
+    const struct place *place = &request->place;
+    struct node *node = node_find_shared(&tree->nodes, place->directory, place->name);
+    if (!node || node_is_file(node))
+        return request_refuse(request, node ? ENOTDIR : ENOENT);
+    int rc = has_unstored_file(node);
+    if (!rc && is_piece(place->kind))
+        rc = piece_has_members(request, place, MEMBERS_CREATED);
+    else if (!rc)
+        rc = UNLOCKED(request, remove_from_store(tree->store, place, node->table, &request->err));
+    if (rc)
+        return rc < 0 ? rc : request_refuse(request, ENOTEMPTY);
+    invalidate_name(tree, place->directory, place->name);
+    invalidate_listing(tree, place->directory, true);
+    if (place->kind == KIND_FAMILY)
+        place->directory->kept = true;
+    return 0;
+}
+
+int tree_rmdir(struct tree *tree, struct caller caller, uint64_t directory, const char *name)
+{
+    struct request request;
+    request_begin(&request, tree, caller);
+    process_changes(&request);
+    int rc = request_at_name(&request, directory, name, true);
+    return request_end(&request, rc < 0 ? rc : remove_directory(&request));
+}

@@ -1,0 +1,131 @@
+#include "fs/fuse/server.h"
+
+#include "fs/fuse/operations.h"
+
+#include <linux/fuse.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* FUSE_NOTIFY_PRUNE came with protocol 7.45 (Linux 6.18), after the libfuse of most systems. */
+enum { PRUNE_MINOR = 45, NOTIFY_PRUNE = 9 };
+
+static struct server *server_of(struct kernel *kernel)
+{
+    return CONTAINER_OF(kernel, struct server, kernel);
+}
+
+static bool drop_attributes(struct kernel *kernel, uint64_t node)
+{
+    return fuse_lowlevel_notify_inval_inode(server_of(kernel)->session, node, -1, 0) != -ENOENT;
+}
+
+static void drop_listing(struct kernel *kernel, uint64_t node)
+{
+    fuse_lowlevel_notify_inval_inode(server_of(kernel)->session, node, 0, 0);
+}
+
+static bool fill_cache(struct kernel *kernel, uint64_t node, slice contents)
+{
+    struct fuse_bufvec bytes = FUSE_BUFVEC_INIT(contents.size);
+    bytes.buf[0].mem = (void *)contents.data;
+    return !fuse_lowlevel_notify_store(server_of(kernel)->session, node, 0, &bytes,
+                                       FUSE_BUF_NO_SPLICE);
+}
+
+static void drop_entry(struct kernel *kernel, uint64_t directory, const char *name)
+{
+    fuse_lowlevel_notify_inval_entry(server_of(kernel)->session, directory, name, strlen(name));
+}
+
+static bool drop_unused(struct kernel *kernel, const uint64_t *nodes, size_t count)
+{
+    struct server *server = server_of(kernel);
+    struct {
+        struct fuse_out_header header;
+        uint32_t count, padding;
+        uint64_t spare;
+    } notice = {{.len = (uint32_t)(sizeof notice + count * sizeof *nodes), .error = NOTIFY_PRUNE},
+                .count = (uint32_t)count};
+    struct iovec parts[] = {{&notice, sizeof notice}, {(void *)nodes, count * sizeof *nodes}};
+    return server->protocol_minor >= PRUNE_MINOR &&
+           writev(fuse_session_fd(server->session), parts, COUNT_OF(parts)) >= 0;
+}
+
+static bool interrupted(struct kernel *kernel, void *waiter)
+{
+    (void)kernel;
+    return fuse_req_interrupted(waiter);
+}
+
+static void answer_waiter(struct kernel *kernel, void *waiter, int code)
+{
+    (void)kernel;
+    fuse_reply_err(waiter, code);
+}
+
+static void print_stats(struct kernel *kernel, struct buffer *out)
+{
+    loop_print_stats(&server_of(kernel)->loop, out);
+}
+
+static int mount_session(struct server *server, const struct server_options *options, failure *err)
+{
+    struct buffer source = {0};
+    buffer_printf(&source, "fsname=%s", options->source);
+    char *list = NULL;
+    bool failed = source.failed ||
+                  fuse_opt_add_opt(&list, "subtype=cellfs,default_permissions,noatime") ||
+                  fuse_opt_add_opt_escaped(&list, (const char *)source.data) ||
+                  (options->read_only && fuse_opt_add_opt(&list, "ro")) ||
+                  (options->tree.allow_other && fuse_opt_add_opt(&list, "allow_other"));
+    char *words[] = {"cellfs", "-o", list, NULL};
+    struct fuse_args args = FUSE_ARGS_INIT(3, words);
+    if (!failed)
+        server->session = fuse_session_new(&args, &operations, sizeof operations, server);
+    fuse_opt_free_args(&args);
+    free(list);
+    buffer_free(&source);
+    /* libfuse and fusermount3 have printed the cause. */
+    if (!server->session || fuse_session_mount(server->session, options->mountpoint) != 0)
+        return error_set(err, EIO, "cannot mount on %s", options->mountpoint);
+    server->mounted = true;
+    return 0;
+}
+
+int server_start(struct cellfs *store, const struct server_options *options, struct server **out,
+                 failure *err)
+{
+    struct server *server = calloc(1, sizeof *server);
+    if (!server)
+        return error_memory(err);
+    server->kernel = (struct kernel){drop_attributes, drop_listing, fill_cache,    drop_entry,
+                                     drop_unused,     interrupted,  answer_waiter, print_stats};
+    if (mount_session(server, options, err) < 0 ||
+        tree_new(store, &server->kernel, &options->tree, &server->tree, err) < 0 ||
+        loop_start(&server->loop, server->session, err) < 0) {
+        server_stop(server);
+        return error_result(err);
+    }
+    *out = server;
+    return 0;
+}
+
+int server_ended_fd(const struct server *server)
+{
+    return server->loop.ended_fd;
+}
+
+void server_stop(struct server *server)
+{
+    if (!server)
+        return;
+    if (server->tree)
+        tree_stop(server->tree);
+    loop_stop(&server->loop);
+    tree_free(server->tree);
+    if (server->mounted)
+        fuse_session_unmount(server->session);
+    if (server->session)
+        fuse_session_destroy(server->session);
+    free(server);
+}

@@ -1,0 +1,21 @@
+/* A tree, mounted with libfuse's low-level API. */
+#pragma once
+
+#include "fs/tree.h"
+
+struct server_options {
+    const char *source; /* What the mount table shows as the device. */
+    const char *mountpoint;
+    bool read_only;
+    struct tree_options tree;
+};
+
+struct server;
+
+/* Mounts, and starts the threads that serve. */
+int server_start(struct cellfs *store, const struct server_options *options, struct server **out,
+                 failure *err);
+/* Becomes readable when the mount has been unmounted. */
+int server_ended_fd(const struct server *server);
+/* Unmounts if need be, and publishes what open files have written. Takes NULL. */
+void server_stop(struct server *server);

@@ -1,0 +1,92 @@
+/* The tree's state, and the frame around each request.
+ *
+ * One lock guards all of it, and is dropped for each call of the store. What keeps a request's
+ * part of the tree still meanwhile is its claim. Claims that overlap are granted in order. */
+#pragma once
+
+#include "engine/base/map.h"
+#include "fs/place.h"
+#include "fs/tree.h"
+
+#define CACHE_SECONDS 86400.0
+
+struct claim {
+    struct node *directory; /* NULL claims nothing. */
+    uint32_t name_hash;     /* 0 for all its names. */
+    bool deep;              /* Also all that is under them. */
+};
+
+struct request {
+    struct tree *tree;
+    struct caller caller;
+    struct claim claims[2];
+    bool claiming;
+    struct request *prev, *next;
+    struct place place;
+    failure err;
+};
+
+struct tree {
+    struct cellfs *store;
+    struct kernel *kernel;
+    struct tree_options options;
+    int64_t started_ms;
+    size_t node_budget, exception_budget;
+    struct task keeper, pruner;
+
+    pthread_mutex_t lock;
+    pthread_cond_t claim_released;
+    struct request *claimants; /* In order of arrival. */
+    struct nodes nodes;
+    size_t prune_hand, fruitless_prunes;
+    bool pruning;
+    struct stale_entry *stale_entries;
+    struct cell *cells;
+    struct handle_of_file *files;
+    struct listing *listings;
+    struct session *appenders; /* With bytes that are not staged. */
+    struct process *processes;
+    struct exception *exceptions; /* Oldest first. */
+    size_t exception_bytes;
+    struct waiter *waiters;
+};
+
+/* Calls the store. Nothing that the claim does not cover may be relied on afterwards. */
+#define UNLOCKED(request, call)                                                                    \
+    __extension__({                                                                                \
+        pthread_mutex_unlock(&(request)->tree->lock);                                              \
+        __auto_type unlocked_result = (call);                                                      \
+        pthread_mutex_lock(&(request)->tree->lock);                                                \
+        unlocked_result;                                                                           \
+    })
+
+#define NO_CALLER ((struct caller){.thread = -1})
+
+void request_begin(struct request *request, struct tree *tree, struct caller caller);
+/* Passes on `rc`. A refusal whose errno does not explain it goes to the log. */
+int request_end(struct request *request, int rc);
+void request_report(struct request *request);
+/* Whether this thread is inside a request, so that a change of the store is the tree's own. */
+bool request_under_way(void);
+
+struct claim claim_of_name(struct node *directory, const char *name, bool deep);
+void request_claim(struct request *request, struct claim first, struct claim second);
+void request_unclaim(struct request *request);
+/* These claim a name or a node, and fill request->place. */
+int request_at_name(struct request *request, uint64_t directory, const char *name, bool deep);
+int request_at_node(struct request *request, struct node *node);
+
+static inline int request_refuse(struct request *request, int code)
+{
+    return error_plain(&request->err, code);
+}
+
+static inline void tree_wake(struct tree *tree, struct task *task, int64_t delay_ms)
+{
+    tree->options.env.executor->wake(tree->options.env.executor, task, delay_ms);
+}
+
+static inline int64_t tree_now(const struct tree *tree)
+{
+    return tree->options.env.clock->now_ms(tree->options.env.clock);
+}

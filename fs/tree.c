@@ -1,0 +1,101 @@
+/* The tree's life. */
+#include "fs/exceptions.h"
+#include "fs/invalidate.h"
+#include "fs/listing.h"
+#include "fs/prune.h"
+#include "fs/session.h"
+
+#include <stdlib.h>
+
+enum { KEEPER_MS = 400, STATFS_BLOCK = 4096 };
+#define EXCEPTION_BUDGET_MIN (12 * MIB)
+
+static int64_t keep_house(void *context)
+{
+    struct tree *tree = context;
+    sessions_stage_appenders(tree);
+    pthread_mutex_lock(&tree->lock);
+    bool more = processes_sweep(tree, false) || tree->appenders;
+    pthread_mutex_unlock(&tree->lock);
+    return more ? KEEPER_MS : TASK_IDLE;
+}
+
+int tree_new(struct cellfs *store, struct kernel *kernel, const struct tree_options *options,
+             struct tree **out, failure *err)
+{
+    struct tree *tree = malloc(sizeof *tree);
+    if (!tree)
+        return error_memory(err);
+    *tree = (struct tree){
+        .store = store,
+        .kernel = kernel,
+        .options = *options,
+        .node_budget = options->memory_bytes / 4 * 3,
+        .exception_budget = MAX(options->memory_bytes / 4, EXCEPTION_BUDGET_MIN),
+        .keeper = {.name = "keeper", .step = keep_house, .context = tree},
+        .pruner = {.name = "pruner", .step = prune_step, .context = tree},
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .claim_released = PTHREAD_COND_INITIALIZER,
+    };
+    tree->started_ms = tree_now(tree) / 1000 * 1000;
+    struct executor *executor = options->env.executor;
+    int rc = nodes_init(&tree->nodes) ? executor->start(executor, &tree->keeper, err)
+                                      : error_memory(err);
+    if (rc < 0 || executor->start(executor, &tree->pruner, err) < 0) {
+        tree_free(tree);
+        return error_result(err);
+    }
+    cellfs_watch(store, tree_hear_change, tree);
+    *out = tree;
+    return 0;
+}
+
+void tree_stop(struct tree *tree)
+{
+    cellfs_watch(tree->store, NULL, NULL);
+    tree->options.env.executor->stop(tree->options.env.executor, &tree->pruner);
+}
+
+static void close_scratch_files(struct tree *tree)
+{
+    struct request request;
+    request_begin(&request, tree, NO_CALLER);
+    processes_sweep(tree, true);
+    while (tree->cells && tree->cells->sessions)
+        session_close(&request, tree->cells->sessions);
+    request_end(&request, 0);
+}
+
+void tree_free(struct tree *tree)
+{
+    if (!tree)
+        return;
+    struct executor *executor = tree->options.env.executor;
+    tree_stop(tree);
+    executor->stop(executor, &tree->keeper);
+    locks_abandon(tree);
+    while (tree->files)
+        tree_release(tree, tree->files);
+    close_scratch_files(tree);
+    listings_free(tree);
+    drop_stale_entries(tree, false);
+    nodes_free(&tree->nodes);
+    executor->release(executor, &tree->keeper);
+    executor->release(executor, &tree->pruner);
+    free(tree);
+}
+
+int tree_statfs(struct tree *tree, struct statvfs *status)
+{
+    struct request request;
+    request_begin(&request, tree, NO_CALLER);
+    struct cellfs_usage usage = {0};
+    int rc = UNLOCKED(&request, cellfs_usage(tree->store, &usage, &request.err));
+    *status = (struct statvfs){.f_bsize = STATFS_BLOCK,
+                               .f_frsize = STATFS_BLOCK,
+                               .f_blocks = usage.disk_total_bytes / STATFS_BLOCK,
+                               .f_bfree = usage.disk_free_bytes / STATFS_BLOCK,
+                               .f_bavail = usage.disk_free_bytes / STATFS_BLOCK,
+                               .f_namemax = COMPONENT_MAX};
+    return request_end(&request, rc);
+}

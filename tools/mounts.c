@@ -1,0 +1,161 @@
+#include "tools/mounts.h"
+
+#include "engine/base/slice.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <mntent.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MOUNTED_NAME "mounted"
+
+int path_resolve(const char *given, struct path *path, failure *err)
+{
+    struct path copies[2];
+    if (!*given)
+        return error_set(err, ENOENT, "a path cannot be empty");
+    if (realpath(given, path->text))
+        return 0;
+    int code = errno;
+    if (code == ENOENT || code == ENOTCONN) {
+        snprintf(copies[0].text, PATH_MAX, "%s", given);
+        copies[1] = copies[0];
+        const char *parent = dirname(copies[0].text);
+        const char *name = basename(copies[1].text);
+        if (strcmp(parent, given) != 0 && strcmp(name, "..") != 0) {
+            if (path_resolve(parent, path, err) < 0)
+                return error_result(err);
+            size_t used = path->text[1] ? strlen(path->text) : 0;
+            if (!strcmp(name, ".") ||
+                (size_t)snprintf(path->text + used, PATH_MAX - used, "/%s", name) < PATH_MAX - used)
+                return 0;
+            code = ENAMETOOLONG;
+        }
+    }
+    return error_system(err, code, "%s", given);
+}
+
+bool mount_find(pid_t process, const char *mountpoint, struct path *store)
+{
+    char name[64];
+    snprintf(name, sizeof name, "/proc/%d/mounts", process ? process : getpid());
+    FILE *table = setmntent(name, "re");
+    struct mntent entry;
+    char line[9 * PATH_MAX];
+    bool found = false;
+    /* The last one for a directory is on top. */
+    while (table && getmntent_r(table, &entry, line, sizeof line)) {
+        if (strcmp(entry.mnt_dir, mountpoint) != 0)
+            continue;
+        found = !strcmp(entry.mnt_type, "fuse.cellfs");
+        if (store)
+            snprintf(store->text, PATH_MAX, "%s", entry.mnt_fsname);
+    }
+    if (table)
+        endmntent(table);
+    return found;
+}
+
+int mount_remove(const char *mountpoint, bool dead, failure *err)
+{
+    if (umount2(mountpoint, UMOUNT_NOFOLLOW | (dead ? MNT_FORCE | MNT_DETACH : 0)) == 0)
+        return 0;
+    if (errno == EBUSY)
+        return error_set(err, EBUSY, "%s is busy: a program has a file or its directory there",
+                         mountpoint);
+    if (errno != EPERM)
+        return error_system(err, errno, "cannot unmount %s", mountpoint);
+    char *words[] = {"fusermount3", dead ? "-uz" : "-u", "--", (char *)mountpoint, NULL};
+    pid_t child;
+    int status;
+    int code = posix_spawnp(&child, words[0], NULL, NULL, words, environ);
+    if (code)
+        return error_system(err, code, "cannot run fusermount3");
+    if (waitpid(child, &status, 0) < 0 || status != 0)
+        return error_set(err, EBUSY, "cannot unmount %s", mountpoint);
+    return 0;
+}
+
+static int open_mounted(const char *store, int flags)
+{
+    int directory = open(store, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    /* A new file, so that whoever waits on the last daemon's is not kept waiting by this one. */
+    if (flags & O_CREAT)
+        unlinkat(directory, MOUNTED_NAME, 0);
+    int fd = openat(directory, MOUNTED_NAME, flags | O_CLOEXEC, 0600);
+    if (directory >= 0)
+        close(directory);
+    return fd;
+}
+
+int daemon_announce(const char *store, const char *mountpoint)
+{
+    int fd = open_mounted(store, O_WRONLY | O_CREAT | O_EXCL);
+    if (fd >= 0 && flock(fd, LOCK_EX) == 0)
+        dprintf(fd, "%d %s", getpid(), mountpoint);
+    return fd;
+}
+
+void daemon_report_closed(int fd)
+{
+    if (fd >= 0 && ftruncate(fd, 0) < 0)
+        perror("cellfs: cannot note that the store is closed");
+}
+
+/* A killed daemon keeps its lock until its memory is freed, or while a thread hangs in the kernel.
+ */
+static bool is_exiting(pid_t pid)
+{
+    enum { FLAGS_FIELD = 7, PF_EXITING = 4 };
+    char text[1024];
+    snprintf(text, sizeof text, "/proc/%d/stat", pid);
+    FILE *file = fopen(text, "re");
+    const char *field = file && fgets(text, sizeof text, file) ? strrchr(text, ')') : NULL;
+    if (file)
+        fclose(file);
+    for (int i = 0; field && i < FLAGS_FIELD; i++)
+        field = strchr(field + 1, ' ');
+    return field && strtoul(field, NULL, 10) & PF_EXITING;
+}
+
+int daemon_find(const char *store, struct daemon *daemon)
+{
+    *daemon = (struct daemon){0};
+    int fd = open_mounted(store, O_RDONLY);
+    char text[PATH_MAX] = "";
+    if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB) == 0 || read(fd, text, sizeof text - 1) <= 0)
+        return fd;
+    char *rest;
+    pid_t pid = (pid_t)strtol(text, &rest, 10);
+    snprintf(daemon->mountpoint.text, PATH_MAX, "%s", rest + (*rest == ' '));
+    daemon->exiting = is_exiting(pid);
+    daemon->pid = pid;
+    return fd;
+}
+
+bool mount_is_dead(const char *mountpoint, const char *store)
+{
+    struct daemon daemon;
+    struct statfs status;
+    int fd = daemon_find(store, &daemon);
+    if (fd >= 0)
+        close(fd);
+    return daemon.exiting ||
+           (statfs(mountpoint, &status) < 0 && (errno == ENOTCONN || errno == ECONNABORTED));
+}
+
+bool daemon_wait(int fd)
+{
+    struct stat status;
+    bool closed = flock(fd, LOCK_SH) == 0 && fstat(fd, &status) == 0 && !status.st_size;
+    close(fd);
+    return closed;
+}

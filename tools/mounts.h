@@ -1,0 +1,38 @@
+/* What the system knows of cellfs mounts, and how to end one. */
+#pragma once
+
+#include "engine/base/error.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct path {
+    char text[PATH_MAX];
+};
+
+/* Absolute and without links, even if its end is missing or is a mount whose daemon has died. */
+int path_resolve(const char *given, struct path *path, failure *err);
+
+/* Whether the process (0: this one) has a cellfs mount there. `store` may be NULL. */
+bool mount_find(pid_t process, const char *mountpoint, struct path *store);
+/* Whether its daemon has died. This waits for one that is only slow. */
+bool mount_is_dead(const char *mountpoint, const char *store);
+/* EBUSY if it is in use, unless it is `dead`: then those who use it get errors. */
+int mount_remove(const char *mountpoint, bool dead, failure *err);
+
+/* STORE/mounted names the daemon and its mount point. The daemon holds a lock on it for as long as
+ * it lives, and empties it once the store is safely closed. It informs, and guards nothing. */
+struct daemon {
+    pid_t pid;
+    bool exiting;
+    struct path mountpoint;
+};
+
+/* Gives the descriptor to keep open, or -1. */
+int daemon_announce(const char *store, const char *mountpoint);
+void daemon_report_closed(int fd);
+/* Gives a descriptor for daemon_wait, or -1. daemon->pid is 0 if none holds the lock. */
+int daemon_find(const char *store, struct daemon *daemon);
+/* Returns whether it closed the store safely. Closes `fd`. */
+bool daemon_wait(int fd);
