@@ -1,9 +1,11 @@
-# make              builds build/cellfs
-# make demo         a short tour, in a temporary mount
-# make test         all tests. SANITIZE=address,undefined or SANITIZE=thread builds them apart
-# make lint         formatting, static checks, and the order of the layers
-# make bench-mount  the mount beside bindfs and ext4
-# make unihan       writes, backs up and restores Unicode's Unihan database
+# make               builds build/cellfs, and installs nothing. V=1 shows the commands
+# make demo          a short tour, in a temporary mount
+# make test          all tests. SANITIZE=address,undefined or SANITIZE=thread builds them apart
+# make lint          formatting, static checks, and the order of the layers
+# make bench-mount   the mount beside bindfs and the plain file system (ROWS, ROUNDS, WORKLOADS)
+# make bench-memory  the daemon's memory under a walk of millions of cells (CELLS, MEMORY)
+# make unihan        writes, backs up and restores Unicode's Unihan database (LINES)
+# All but the first begin by installing the packages that they need and that are missing.
 
 comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
@@ -17,6 +19,16 @@ ALL_CFLAGS = $(SOURCE_FLAGS) $(WARNINGS) -pthread $(CPPFLAGS) $(CFLAGS) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 STORE_LIBS := -llz4 -lunistring
 
+# As a shared library beside ASan's, gcc's UBSan ignores log_path, and a daemon's reports are lost.
+ifneq ($(findstring undefined,$(SANITIZE)),)
+SANITIZER_LIBS := $(if $(findstring clang,$(shell $(CC) --version)),,-static-libasan -static-libubsan)
+endif
+
+# Prints a short line in place of the command that follows it.
+brief = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-4s %s\n' $(1) $(2);)
+LINK = $(call brief,LINK,$@) $(CC) $(ALL_CFLAGS) $(LDFLAGS) $(SANITIZER_LIBS) -o $@ $^
+IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 STORE_OBJECTS := $(call objects,engine/*.c engine/*/*.c region/*.c region/*/*.c)
 TREE_OBJECTS := $(call objects,fs/*.c)
@@ -24,26 +36,57 @@ PROGRAM_OBJECTS := $(call objects,fs/fuse/*.c tools/*.c)
 SUPPORT_OBJECTS := $(call objects,tests/support/*.c)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 
-.PHONY: all test-programs source-flags clean
+.PHONY: all demo test lint bench-mount bench-memory unihan
+.PHONY: bench-programs test-programs source-flags clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/cellfs
+	@:
 
 $(BUILD)/cellfs: $(PROGRAM_OBJECTS) $(TREE_OBJECTS) $(STORE_OBJECTS)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lfuse3 $(STORE_LIBS)
+	$(LINK) -lfuse3 $(STORE_LIBS)
 
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(SUPPORT_OBJECTS) $(TREE_OBJECTS) $(STORE_OBJECTS)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(STORE_LIBS)
+	$(LINK) -lcmocka $(STORE_LIBS)
 
 $(BUILD)/fsbench: $(BUILD)/tests/bench/fsbench.o
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^
+	$(LINK)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(call brief,CC,$<) $(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-test-programs: $(BUILD)/cellfs $(BUILD)/fsbench $(UNIT_TESTS)
+bench-programs: $(BUILD)/cellfs $(BUILD)/fsbench
+	@:
+
+test-programs: bench-programs $(UNIT_TESTS)
+	@:
+
+# These build in a second make, which starts once the packages are there.
+demo:
+	@tools/setup.sh demo
+	@$(MAKE) $(IN_PARALLEL) all
+	@tools/demo.sh
+
+test:
+	@tools/setup.sh test
+	@$(MAKE) $(IN_PARALLEL) test-programs
+	@SANITIZE=$(SANITIZE) tests/run.sh $(TESTS)
+
+bench-mount bench-memory: bench-%:
+	@tools/setup.sh bench
+	@$(MAKE) $(IN_PARALLEL) bench-programs
+	@tests/bench/$*.sh
+
+unihan:
+	@tools/setup.sh unihan
+	@$(MAKE) $(IN_PARALLEL) all
+	@tests/bench/unihan.sh $(LINES)
+
+lint:
+	@tools/setup.sh lint
+	@tools/lint.sh $(CHECKS)
 
 source-flags:
 	@echo $(SOURCE_FLAGS)
