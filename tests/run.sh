@@ -32,7 +32,7 @@ show_sanitizer_reports() {
 run_logged() {
     TMPDIR=$scratch/tmp timeout -k 15 "$TEST_TIMEOUT" "$@" </dev/null >"$log" 2>&1 &
     job=$!
-    wait "$job" 2>>"$log"
+    wait "$job" 2>/dev/null
     status=$? job=''
 }
 
