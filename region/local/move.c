@@ -143,9 +143,11 @@ static int move(struct edit *from, const cell_key *key, int64_t timestamp, struc
                           WANT_ALL | WANT_NAMED_VALUE | WANT_SECOND_VALUE, err);
     if (rc == 0 && !source.named)
         rc = error_plain(err, ENOENT);
+    bool same_cell = from == into && keys_equal(key, &to->key);
     if (rc == 0)
-        rc = history_read(&target, into, &to->key, to->timestamp, WANT_NEWEST_VALUE, err);
-    if (rc == 0 && from == into && keys_equal(key, &to->key)) {
+        rc = history_read(&target, into, &to->key, to->timestamp,
+                          WANT_NEWEST_VALUE | (same_cell ? WANT_ALL : 0U), err);
+    if (rc == 0 && same_cell) {
         rc = move_within_cell(from, &source, &target, to, version, err);
     } else if (rc == 0) {
         bool whole_cell = timestamp == CELLFS_NEWEST;
