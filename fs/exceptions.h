@@ -9,10 +9,11 @@ struct process {
     int64_t seen_ms;
     struct exception *exceptions;
     struct exception *just_unlinked; /* If that was its last change. */
-    /* After ESTALE: the node that it was refused, until it looks a name up, and the lookups of its
-     * retry that are still to come. */
+    /* After ESTALE: the node that it was refused, until it looks a name up; how many more lookups
+     * may be part of its retry; and the name that the retry is for, once that is known. */
     const struct node *refused;
     unsigned favours;
+    uint32_t favoured_name;
     UT_hash_handle hh;
 };
 

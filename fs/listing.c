@@ -45,7 +45,7 @@ int tree_opendir(struct tree *tree, struct caller caller, uint64_t id, struct li
         /* An older listing might still be adding to the cache what is no longer true. */
         listed->may_cache = !node->large &&
                             !table_expires(node_ancestor(node, KIND_TABLE)->table) &&
-                            (node->cache_filled || !node->listings);
+                            !sessions_write_in(node) && (node->cache_filled || !node->listings);
         node->cache_filled = listing->cached = listed->may_cache;
     }
     node->listings++;
@@ -323,12 +323,9 @@ static int read_listing(struct request *request, struct listing *listing, int64_
         if (!hand_over(request, node, item, ended && at + 1 == end ? END_OFFSET : at + 1, reply))
             break;
     }
-    /* A cache with a page missing is never completed. */
-    if (listing->cached &&
-        (offset || at < end || !ended || reply->dirent_bytes > CACHED_BYTES_MAX)) {
+    if (at < end || !ended || (!offset && reply->dirent_bytes > CACHED_BYTES_MAX)) {
         node->large = true;
         node->cache_filled = false;
-        request->tree->kernel->drop_listing(request->tree->kernel, node_id(node));
     }
     return 0;
 }
@@ -336,18 +333,20 @@ static int read_listing(struct request *request, struct listing *listing, int64_
 int tree_readdir(struct tree *tree, struct caller caller, struct listing *listing, int64_t offset,
                  size_t room, bool with_nodes, listing_sink *sink, void *context)
 {
-    if (offset == END_OFFSET || offset < 0)
-        return 0;
     struct request request;
     request_begin(&request, tree, caller);
     struct node *node = listing->node;
     /* Above a row a listing gives no nodes, so nothing that changes meanwhile can be cached. */
     struct node *claimed = node->kind == KIND_CELL_PIECE ? node_ancestor(node, KIND_FAMILY) : node;
-    if (node->kind >= KIND_ROW)
+    bool ended = offset == END_OFFSET || offset < 0 || node->gone;
+    if (node->kind >= KIND_ROW && !ended)
         request_claim(&request, (struct claim){claimed, 0, false}, (struct claim){0});
     struct reply reply = {.with_nodes = with_nodes, .sink = sink, .context = context};
-    int rc = place_of_node(&request.place, node, &request.err);
-    if (rc == 0 && !node->gone)
+    int rc = ended ? 0 : place_of_node(&request.place, node, &request.err);
+    if (rc == 0 && !ended)
         rc = read_listing(&request, listing, offset, room, &reply);
+    /* An empty reply completes the kernel's cache, which a rewind would then read. */
+    if (listing->cached && !node->cache_filled && !reply.dirent_bytes)
+        tree->kernel->drop_listing(tree->kernel, node_id(node));
     return request_end(&request, rc);
 }

@@ -5,7 +5,9 @@
 #include "fs/listing.h"
 #include "fs/session.h"
 
-enum { BLOCK_BYTES = 512, LOOKUPS_IN_A_RETRY = 2 };
+/* A retry looks its name up twice, and once more whenever another process gets in between. It ends
+ * with an open; after a stat nothing marks the end, but a lookup of another name. */
+enum { LOOKUPS_IN_A_RETRY = 1000, BLOCK_BYTES = 512 };
 #define PREFERRED_IO_BYTES (128 * KIB)
 /* Long enough for the system call that looked the name up. */
 #define BRIEF_SECONDS 1.0
@@ -235,6 +237,7 @@ int refuse_stale(struct request *request, const struct node *node)
         return error_memory(&request->err);
     process->refused = node;
     process->favours = LOOKUPS_IN_A_RETRY;
+    process->favoured_name = 0;
     return request_refuse(request, ESTALE);
 }
 
@@ -360,6 +363,18 @@ void notice_scratch(struct request *request)
         place->kind = KIND_SCRATCH;
 }
 
+static bool is_retry(struct process *process, const char *name)
+{
+    uint32_t name_hash = hash_of_name(slice_of(name));
+    if (!process->favours || (process->favoured_name && process->favoured_name != name_hash)) {
+        process->favours = 0;
+        return false;
+    }
+    process->favoured_name = name_hash;
+    process->favours--;
+    return true;
+}
+
 static int lookup(struct request *request, struct entry *entry)
 {
     notice_scratch(request);
@@ -374,10 +389,7 @@ static int lookup(struct request *request, struct entry *entry)
         int rc = stats_read(request, &version, &value);
         return rc < 0 ? rc : give_favoured(request, &version, value, false, entry);
     }
-    bool favoured = process && process->favours;
-    if (favoured)
-        process->favours--;
-    return lookup_file(request, favoured, entry);
+    return lookup_file(request, process && is_retry(process, request->place.name), entry);
 }
 
 int tree_lookup(struct tree *tree, struct caller caller, uint64_t directory, const char *name,

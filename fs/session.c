@@ -46,6 +46,7 @@ int session_open(struct request *request, struct node *node, const struct cellfs
     node->shared = !node->gone;
     if (place->kind == KIND_SIBLING)
         distrust_cell(tree, place->family_node, place->key.qualifier, NULL);
+    invalidate_listing(tree, cell->directory, false);
     *out = session;
     return 0;
 }
@@ -136,6 +137,14 @@ struct session *session_creating(struct tree *tree, const struct place *place)
     while (session && !(session->creating && session->timestamp == place->timestamp))
         session = session->next;
     return session;
+}
+
+bool sessions_write_in(const struct node *directory)
+{
+    const struct cell *cell = directory->cells;
+    while (cell && !cell->sessions)
+        cell = cell->next;
+    return cell != NULL;
 }
 
 bool sessions_create_in(const struct node *directory)

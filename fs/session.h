@@ -42,7 +42,8 @@ bool session_belongs_to(const struct session *session, struct caller caller);
 
 /* The session by which a name exists before it is stored, or NULL. */
 struct session *session_creating(struct tree *tree, const struct place *place);
-/* Whether any cell in a row or a family is being created. */
+/* Whether any cell in a family is open for writing; in a row or a family, is being created. */
+bool sessions_write_in(const struct node *directory);
 bool sessions_create_in(const struct node *directory);
 /* For a name that is being deleted or replaced, with all of its siblings if it is a plain one. */
 int sessions_cancel(struct request *request, const struct place *place);
