@@ -1,0 +1,231 @@
+#include "tests/support/fixture.h"
+
+#include "region/local/open.h"
+
+#include <inttypes.h>
+
+enum { SETTLE_MS = 5000, FAMILIES_KEPT = 16 };
+
+struct fixture *fixture_new(uint64_t seed)
+{
+    struct fixture *fx = calloc(1, sizeof *fx);
+    require(fx);
+    fx->folder = folder_new();
+    fx->random.state = seed;
+    fx->memory_bytes = 16 * MIB;
+    manual_clock_init(&fx->clock, START_MS);
+    manual_executor_init(&fx->executor, random_next(&fx->random));
+    faulty_io_init(&fx->io);
+    must(fixture_open(fx));
+    return fx;
+}
+
+/* With every call failing, closing spends no time on files that are about to go. */
+static void discard_store(struct fixture *fx)
+{
+    unsigned reports = fx->reports;
+    faulty_io_set(&fx->io, (struct fault){.calls = CALL_ANY, .code = EIO});
+    fixture_close(fx);
+    faulty_io_heal(&fx->io);
+    fx->reports = reports;
+    folder_remove(&fx->folder);
+}
+
+void fixture_free(struct fixture *fx)
+{
+    discard_store(fx);
+    if (*fx->snapshot.text)
+        folder_remove(&fx->snapshot);
+    buffer_free(&fx->text);
+    free(fx);
+}
+
+int fixture_setup(void **state)
+{
+    *state = fixture_new(test_seed());
+    return 0;
+}
+
+int fixture_teardown(void **state)
+{
+    fixture_free(*state);
+    return 0;
+}
+
+static void count_report(void *context, const char *message)
+{
+    (void)message;
+    struct fixture *fx = context;
+    fx->reports++;
+}
+
+int fixture_open(struct fixture *fx)
+{
+    struct env env = {&fx->io.io, &fx->clock.clock,
+                      fx->threaded ? thread_executor() : &fx->executor.executor, count_report, fx};
+    struct cellfs_options options = {.memory_bytes = fx->memory_bytes, .create = true};
+    must(io_open_directory(fx->folder.text, &fx->io.real, ERR));
+    int rc = local_open_in(&env, &options, &fx->store, ERR);
+    if (rc < 0) {
+        env.io->destroy(env.io);
+        return rc;
+    }
+    rc = cellfs_table_open(fx->store, "default", "t", &fx->table, ERR);
+    return rc == -ENOENT ? 0 : rc;
+}
+
+int fixture_close(struct fixture *fx)
+{
+    cellfs_table_close(fx->table);
+    int rc = cellfs_close(fx->store, ERR);
+    if (fx->store)
+        fx->io.io.destroy(&fx->io.io);
+    fx->table = NULL;
+    fx->store = NULL;
+    return rc;
+}
+
+void fixture_reopen(struct fixture *fx)
+{
+    must(fixture_close(fx));
+    must(fixture_open(fx));
+}
+
+void fixture_snapshot(struct fixture *fx)
+{
+    require(!*fx->snapshot.text);
+    fx->snapshot = folder_copy(&fx->folder);
+}
+
+void fixture_roll_back(struct fixture *fx)
+{
+    require(*fx->snapshot.text);
+    discard_store(fx);
+    fx->folder = fx->snapshot;
+    *fx->snapshot.text = '\0';
+}
+
+void fixture_crash(struct fixture *fx)
+{
+    fixture_snapshot(fx);
+    fixture_roll_back(fx);
+    must(fixture_open(fx));
+}
+
+void fixture_settle(struct fixture *fx)
+{
+    manual_executor_run(&fx->executor, SETTLE_MS);
+}
+
+void create_table(struct fixture *fx, const char *schema)
+{
+    must(cellfs_table_create(fx->store, "default", "t", slice_of(schema), ERR));
+    must(cellfs_table_open(fx->store, "default", "t", &fx->table, ERR));
+}
+
+void declare(struct fixture *fx, const char *schema)
+{
+    must(cellfs_schema_declare(fx->table, slice_of(schema), CELLFS_NEWEST, NULL, ERR));
+}
+
+struct cellfs_usage usage_of(struct fixture *fx)
+{
+    struct cellfs_usage usage;
+    must(cellfs_usage(fx->store, &usage, ERR));
+    return usage;
+}
+
+struct cellfs_key key_of(const char *path)
+{
+    static _Thread_local char families[FAMILIES_KEPT][32];
+    static _Thread_local size_t turn;
+    const char *first = strchr(path, '/');
+    const char *second = first ? strchr(first + 1, '/') : NULL;
+    require(second);
+    char *family = families[turn++ % FAMILIES_KEPT];
+    snprintf(family, sizeof *families, "%.*s", (int)(second - first - 1), first + 1);
+    return (struct cellfs_key){slice_at(path, (size_t)(first - path)), family,
+                               slice_of(second + 1)};
+}
+
+int try_put(struct fixture *fx, const char *path, int64_t timestamp, slice value)
+{
+    struct cellfs_mutation mutation = {.key = key_of(path), .timestamp = timestamp, .value = value};
+    return cellfs_write(fx->table, &mutation, 1, NULL, ERR);
+}
+
+int try_delete(struct fixture *fx, enum cellfs_action action, const char *path)
+{
+    struct cellfs_mutation mutation = {
+        .action = action, .key = key_of(path), .timestamp = CELLFS_NEWEST};
+    return cellfs_write(fx->table, &mutation, 1, NULL, ERR);
+}
+
+void put_at(struct fixture *fx, const char *path, int64_t timestamp, const char *value)
+{
+    require(must(try_put(fx, path, timestamp, slice_of(value))) == 1);
+}
+
+void put(struct fixture *fx, const char *path, const char *value)
+{
+    put_at(fx, path, CELLFS_NEWEST, value);
+}
+
+void read_value(const struct cellfs_value *value, struct buffer *out)
+{
+    size_t size = cellfs_value_size(value);
+    buffer_clear(out);
+    uint8_t *to = buffer_reserve(out, size + 1);
+    require(to);
+    out->size = (size_t)must(cellfs_value_read(value, to, size + 1, 0, ERR));
+    require(out->size == size);
+    to[size] = '\0';
+}
+
+slice get_bytes(struct fixture *fx, const char *path)
+{
+    struct cellfs_key key = key_of(path);
+    struct cellfs_version version;
+    struct cellfs_value *value;
+    if (!must(cellfs_get(fx->table, &key, CELLFS_NEWEST, &version, &value, ERR)))
+        return BYTES("(none)");
+    read_value(value, &fx->text);
+    cellfs_value_release(value);
+    return buffer_slice(&fx->text);
+}
+
+const char *get(struct fixture *fx, const char *path)
+{
+    return (const char *)get_bytes(fx, path).data;
+}
+
+const char *scan_versions(struct fixture *fx, const struct cellfs_scan *scan)
+{
+    struct cellfs_scanner *scanner;
+    const struct cellfs_cell *cell;
+    buffer_clear(&fx->text);
+    must(cellfs_scanner_open(fx->table, scan, &scanner, ERR));
+    while (must(cellfs_scanner_next(scanner, &cell, ERR)))
+        buffer_printf(&fx->text, " %" PRId64 "=%.*s", cell->version.timestamp,
+                      (int)cell->value.size,
+                      cell->value.size ? (const char *)cell->value.data : "");
+    cellfs_scanner_close(scanner);
+    return fx->text.size ? (const char *)fx->text.data + 1 : "";
+}
+
+const char *versions(struct fixture *fx, const char *path)
+{
+    return scan_versions(fx, &(struct cellfs_scan){.reach = CELLFS_ONE_CELL, .from = key_of(path)});
+}
+
+int64_t count_versions(struct fixture *fx)
+{
+    struct cellfs_scanner *scanner = NULL;
+    const struct cellfs_cell *cell;
+    int64_t count = 0;
+    int rc = cellfs_scanner_open(fx->table, &(struct cellfs_scan){0}, &scanner, ERR);
+    while (rc >= 0 && (rc = cellfs_scanner_next(scanner, &cell, ERR)) > 0)
+        count++;
+    cellfs_scanner_close(scanner);
+    return rc < 0 ? rc : count;
+}
