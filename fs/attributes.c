@@ -142,6 +142,17 @@ static int set_access(struct request *request, struct node *node,
     return MIN(rc, 0);
 }
 
+int drop_privileges(struct request *request, struct session *session)
+{
+    uint32_t mode = cellfs_draft_status(session->draft).version.access.mode;
+    uint32_t privileges = mode & (mode & S_IXGRP ? S_ISUID | S_ISGID : S_ISUID);
+    if (!privileges || request->caller.uid == 0)
+        return 0;
+    struct attribute_change change = {.which = SET_MODE, .access.mode = mode & ~privileges};
+    request->tree->kernel->drop_attributes(request->tree->kernel, node_id(session->node));
+    return set_access(request, session->node, &change);
+}
+
 static int set_stored_time(struct request *request, struct node *node, int64_t mtime_ms)
 {
     const struct place *place = &request->place;

@@ -53,6 +53,8 @@ int session_open(struct request *request, struct node *node, const struct cellfs
 
 int session_resize(struct request *request, struct session *session, uint64_t size)
 {
+    if (drop_privileges(request, session) < 0)
+        return error_result(&request->err);
     session->modified = true;
     return UNLOCKED(request, cellfs_draft_resize(session->draft, size, &request->err));
 }
@@ -229,7 +231,7 @@ int tree_write(struct tree *tree, struct caller caller, open_file *file, slice b
     if (rc == 0 && session->spent)
         rc =
             error_set(&request.err, ESTALE, "after this rename the open file takes no more writes");
-    if (rc == 0) {
+    if (rc == 0 && (rc = drop_privileges(&request, session)) == 0) {
         session->modified = true;
         session->last_writer = caller.thread;
         rc = UNLOCKED(&request, cellfs_draft_write(session->draft, bytes, offset, &request.err));

@@ -52,6 +52,10 @@ int sessions_publish(struct request *request, const struct place *place);
 /* Stages what appenders have written. */
 void sessions_stage_appenders(struct tree *tree);
 
+/* attributes.c. Whoever changes a set-user-ID file takes that bit off, unless it is root. The
+ * kernel leaves this to us for writes that bypass its cache. */
+int drop_privileges(struct request *request, struct session *session);
+
 /* lock.c. Under the file's claim. */
 void lock_release(struct request *request, open_file *file);
 void locks_abandon(struct tree *tree);

@@ -27,8 +27,7 @@ static void *handle_of(const struct fuse_file_info *info)
 static void on_init(void *context, struct fuse_conn_info *connection)
 {
     ((struct server *)context)->protocol_minor = connection->proto_minor;
-    /* Not wanted: the writeback cache and its extra requests; adaptive READDIRPLUS; splicing; and
-     * HANDLE_KILLPRIV, so that the kernel takes the set-user-ID bit off a file that is written. */
+    /* Not wanted: the writeback cache and its extra requests; adaptive READDIRPLUS; splicing. */
     connection->want =
         connection->capable & (FUSE_CAP_ASYNC_READ | FUSE_CAP_POSIX_LOCKS | FUSE_CAP_FLOCK_LOCKS |
                                FUSE_CAP_ATOMIC_O_TRUNC | FUSE_CAP_READDIRPLUS |

@@ -146,6 +146,10 @@ case_other_users_are_kept_out() {
     refused 'Permission denied' "${as[@]}" tee "$F/open" </dev/null
     refused 'Permission denied' "${as[@]}" rm -f "$F/open"
     refused 'not permitted' chmod 700 "$F"
+    put shared x
+    chmod 4777 shared
+    echo y | "${as[@]}" tee -a "$F/shared" >/dev/null
+    eq 777 "$(stat -c %a shared)"
     rm "private@$(ms private)"
     refused 'Permission denied' "${as[@]}" cat "$F/private"
     remount -o allow_other,uid=65534,dir_mode=750

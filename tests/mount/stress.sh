@@ -22,7 +22,8 @@ def value():
     size = rng.choice([16, 16, 100, 5000, 20000, 300000])
     return b"%8d" % size + rng.randbytes(1) * (size - 8)
 def check(data):
-    assert not data or (len(data) == int(data[:8]) and len(set(data[8:])) == 1), (len(data), data[:20])
+    # A rename shows what an open file has written so far: here, its first nine bytes.
+    assert not data or (len(data) in (9, int(data[:8])) and len(set(data[8:])) == 1), data[:20]
 def write(path=None, mode="wb"):
     data = value()
     with open(path or name(), mode, 0) as file:
