@@ -1,7 +1,7 @@
 #!/bin/bash
 # Times cellfs beside bindfs and the plain file system under both, and counts cellfs's requests.
 # The three take turns at each workload, and what each did is checked outside the timing.
-#   ROWS       rows of 5 cells of about 100 bytes (default 4000); create-fsync takes a tenth
+#   ROWS       rows of 5 cells of about 100 bytes (default 1500); create-fsync takes a tenth
 #   ROUNDS     how often each workload runs (default 3)
 #   WORKLOADS  some of the names below, between commas or spaces (default all)
 #   TMPDIR     a folder on the disk to measure (default /var/tmp)
@@ -136,7 +136,8 @@ run_workload() {
         ;;
     read-warm | walk-warm)
         filled
-        check "${workload%-warm}"
+        # Twice, since the kernel asks once more for the atime of what it has just fetched.
+        check "${workload%-warm},${workload%-warm}"
         timed_phase "${workload%-warm}"
         ;;
     rsync-out)
@@ -186,7 +187,7 @@ run_workload() {
 
 # ---- Running
 
-: "${ROWS:=4000}" "${ROUNDS:=3}" "${WORKLOADS:=${all_workloads[*]}}"
+: "${ROWS:=1500}" "${ROUNDS:=3}" "${WORKLOADS:=${all_workloads[*]}}"
 need_counts ROWS ROUNDS
 read -ra workloads <<<"${WORKLOADS//,/ }"
 for workload in "${workloads[@]}"; do
