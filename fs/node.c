@@ -241,7 +241,15 @@ void node_tidy_use(struct nodes *nodes, struct node *node)
 
 uint64_t inode_number_in(uint64_t directory, const char *name)
 {
-    return slice_hash(slice_of(name), directory) >> 1 | 2;
+    /* rm and cp take a large directory in this order. With siblings just after their cell, a
+     * process needs an exception for only one cell at a time. */
+    enum { SIBLING_BITS = 40 };
+    slice plain;
+    int64_t timestamp;
+    if (!name_split_timestamp(slice_of(name), &plain, &timestamp))
+        plain = slice_of(name);
+    return (slice_hash(plain, directory) >> 2 | 2) +
+           (uint64_t)(timestamp + 1) % ((uint64_t)1 << SIBLING_BITS);
 }
 
 uint64_t node_inode_number(const struct node *node)

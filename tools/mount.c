@@ -20,7 +20,8 @@ struct mount {
     struct path store, mountpoint;
     struct mount_options options;
     struct daemon_log log;
-    int ready_fd; /* To the command that waits for a daemon in the background, or -1. */
+    int mounted_fd; /* STORE/mounted */
+    int ready_fd;   /* To the command that waits for a daemon in the background, or -1. */
 };
 
 static bool lies_in(const char *path, const char *directory)
@@ -124,6 +125,7 @@ static int serve(struct mount *mount, struct cellfs *store, int signal_fd, failu
     struct pollfd endings[] = {{signal_fd, POLLIN, 0}, {server_ended_fd(server), POLLIN, 0}};
     while (poll(endings, COUNT_OF(endings), -1) < 0 && errno == EINTR)
         continue;
+    daemon_report_closing(mount->mounted_fd);
     server_stop(server);
     return 0;
 }
@@ -152,13 +154,13 @@ static int run_daemon(struct mount *mount)
     sigaddset(&endings, SIGHUP);
     sigprocmask(SIG_BLOCK, &endings, NULL);
 
-    int announced = daemon_announce(mount->store.text, mount->mountpoint.text);
+    mount->mounted_fd = daemon_announce(mount->store.text, mount->mountpoint.text);
     int status = serve(mount, store, signalfd(-1, &endings, SFD_CLOEXEC), &err) < 0
                      ? show_error(&err)
                      : STATUS_OK;
     if (cellfs_close(store, &err) < 0)
         return show_error(&err);
-    daemon_report_closed(announced);
+    daemon_report_closed(mount->mounted_fd);
     return status;
 }
 

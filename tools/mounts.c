@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <mntent.h>
+#include <poll.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,6 +65,22 @@ bool mount_find(pid_t process, const char *mountpoint, struct path *store)
     return found;
 }
 
+/* A killed daemon cannot finish dying while one of its threads waits, in the kernel, for a
+ * directory that an unanswered request has locked. */
+static void abort_connection(const char *mountpoint)
+{
+    struct statx status;
+    char name[64];
+    if (statx(AT_FDCWD, mountpoint, AT_STATX_DONT_SYNC, 0, &status) < 0)
+        return;
+    snprintf(name, sizeof name, "/sys/fs/fuse/connections/%u/abort", status.stx_dev_minor);
+    int fd = open(name, O_WRONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        dprintf(fd, "1");
+        close(fd);
+    }
+}
+
 int mount_remove(const char *mountpoint, bool dead, failure *err)
 {
     if (umount2(mountpoint, UMOUNT_NOFOLLOW | (dead ? MNT_FORCE | MNT_DETACH : 0)) == 0)
@@ -73,6 +90,8 @@ int mount_remove(const char *mountpoint, bool dead, failure *err)
                          mountpoint);
     if (errno != EPERM)
         return error_system(err, errno, "cannot unmount %s", mountpoint);
+    if (dead)
+        abort_connection(mountpoint); /* For root, MNT_FORCE does that. */
     char *words[] = {"fusermount3", dead ? "-uz" : "-u", "--", (char *)mountpoint, NULL};
     pid_t child;
     int status;
@@ -102,6 +121,11 @@ int daemon_announce(const char *store, const char *mountpoint)
     if (fd >= 0 && flock(fd, LOCK_EX) == 0)
         dprintf(fd, "%d %s", getpid(), mountpoint);
     return fd;
+}
+
+void daemon_report_closing(int fd)
+{
+    flock(fd, LOCK_SH);
 }
 
 void daemon_report_closed(int fd)
@@ -152,10 +176,19 @@ bool mount_is_dead(const char *mountpoint, const char *store)
            (statfs(mountpoint, &status) < 0 && (errno == ENOTCONN || errno == ECONNABORTED));
 }
 
-bool daemon_wait(int fd)
+enum daemon_end daemon_wait(int fd)
 {
-    struct stat status;
-    bool closed = flock(fd, LOCK_SH) == 0 && fstat(fd, &status) == 0 && !status.st_size;
+    enum { PATIENCE_MS = 5000 };
+    enum daemon_end end = DAEMON_GOES_ON;
+    for (int waited_ms = 0; end == DAEMON_GOES_ON && waited_ms < PATIENCE_MS; waited_ms++) {
+        struct stat status;
+        if (flock(fd, LOCK_SH | LOCK_NB) < 0)
+            poll(NULL, 0, 1);
+        else if (flock(fd, LOCK_EX) == 0 && fstat(fd, &status) == 0 && !status.st_size)
+            end = DAEMON_CLOSED;
+        else
+            end = DAEMON_FAILED;
+    }
     close(fd);
-    return closed;
+    return end;
 }

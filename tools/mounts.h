@@ -21,8 +21,8 @@ bool mount_is_dead(const char *mountpoint, const char *store);
 /* EBUSY if it is in use, unless it is `dead`: then those who use it get errors. */
 int mount_remove(const char *mountpoint, bool dead, failure *err);
 
-/* STORE/mounted names the daemon and its mount point. The daemon holds a lock on it for as long as
- * it lives, and empties it once the store is safely closed. It informs, and guards nothing. */
+/* STORE/mounted names the daemon and its mount point. The daemon locks it: alone while it serves,
+ * shared while it closes the store. Then it empties it. The file informs, and guards nothing. */
 struct daemon {
     pid_t pid;
     bool exiting;
@@ -31,8 +31,11 @@ struct daemon {
 
 /* Gives the descriptor to keep open, or -1. */
 int daemon_announce(const char *store, const char *mountpoint);
+void daemon_report_closing(int fd);
 void daemon_report_closed(int fd);
-/* Gives a descriptor for daemon_wait, or -1. daemon->pid is 0 if none holds the lock. */
+/* Gives a descriptor for daemon_wait, or -1. daemon->pid is 0 if none is serving. */
 int daemon_find(const char *store, struct daemon *daemon);
-/* Returns whether it closed the store safely. Closes `fd`. */
-bool daemon_wait(int fd);
+enum daemon_end { DAEMON_CLOSED, DAEMON_FAILED, DAEMON_GOES_ON };
+
+/* After an unmount. Closes `fd`. */
+enum daemon_end daemon_wait(int fd);

@@ -25,7 +25,13 @@ static int unmount(const char *given, failure *err)
     if (fd < 0)
         return error_set(err, EIO, "%s is unmounted, but its daemon cannot be found to wait for",
                          given);
-    if (!daemon_wait(fd))
+    enum daemon_end end = daemon_wait(fd);
+    if (end == DAEMON_GOES_ON)
+        return error_set(err, EBUSY,
+                         "%s is unmounted, but process %d still serves the store: it has a bind "
+                         "mount, or a mount in another namespace",
+                         given, daemon.pid);
+    if (end == DAEMON_FAILED)
         return error_set(err, EIO,
                          "%s is unmounted, but the store was not closed safely: see %s/%s", given,
                          store.text, DAEMON_LOG_NAME);

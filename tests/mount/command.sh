@@ -129,6 +129,15 @@ case_log_explains_refusals_and_holds_no_values() {
     eq 0 "$(grep -c -e secret -e $'\e' "$W/mnt.data/daemon.log" || true)"
 }
 
+case_other_mounts_of_the_tree_are_reported() {
+    needs_root
+    mkdir "$W/bound"
+    mount --bind "$M" "$W/bound"
+    cd /
+    refused 'still serves the store' "$CELLFS" umount "$M"
+    put "$W/bound/default/t/r/f/c" x
+}
+
 case_other_users_are_kept_out() {
     needs_root
     local as=(setpriv --reuid=65534 --regid=65534 --clear-groups)

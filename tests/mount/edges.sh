@@ -182,6 +182,18 @@ case_rename_across_tables_and_limits() {
     eq v5 "$(cat "$M/default/moved/r/f/c")"
 }
 
+# rm sorts so many names by inode number, and the mount cannot remember every cell that has gone.
+case_rm_of_a_wide_family_with_history() {
+    python3 -c '
+for i in range(50000):
+    for _ in range(2):
+        with open(f"c{i}", "w") as file:
+            file.write("x")'
+    cd /
+    rm -r "$F"
+    eq '' "$(names "$T/r")"
+}
+
 case_mv_star_within_the_mount() {
     put c 1 2 3
     mkdir "$T/r/g"

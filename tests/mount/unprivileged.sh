@@ -5,7 +5,7 @@ set -eu
 here=$(dirname "$(realpath "$0")")
 suites=(tree.sh tools.sh command.sh)
 
-cases() { "$here/$1" --list | grep -v other_users; }
+cases() { "$here/$1" --list | grep -v ^other_; }
 
 if [[ ${1-} == --list ]]; then
     ((EUID)) || for suite in "${suites[@]}"; do cases "$suite"; done
