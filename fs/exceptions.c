@@ -85,8 +85,11 @@ bool processes_sweep(struct tree *tree, bool all)
         bool exited = process->thread > 0 && kill(process->thread, 0) < 0 && errno == ESRCH;
         if (!all && !exited && llabs(now - process->seen_ms) < IDLE_MS)
             continue;
-        while (process->exceptions)
-            exception_free(tree, process->exceptions);
+        for (struct exception *each = process->exceptions, *following; each; each = following) {
+            following = each->next_of_process;
+            exception_free(tree, each);
+        }
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it takes the first item to have one before it
         HASH_DEL(tree->processes, process);
         free(process);
     }

@@ -20,6 +20,7 @@ static bool is_free(const struct cell *cell, bool alone)
 
 static void let_go(open_file *file)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot see that the file is listed
     DL_DELETE2(file->locked->lock_holders, file, prev_holder, next_holder);
     file->locked = NULL;
 }

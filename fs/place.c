@@ -89,7 +89,7 @@ static int check_piece(const struct node *directory, slice name, failure *err)
     for (; is_piece(directory->kind); directory = directory->parent)
         depth++;
     /* Each byte may be escaped, and a timestamp may follow. */
-    if (depth * PIECE_MIN > 3 * CELLFS_KEY_MAX + sizeof "@9223372036854775807")
+    if (depth * PIECE_MIN > (size_t)3 * CELLFS_KEY_MAX + sizeof "@9223372036854775807")
         return error_set(err, ENAMETOOLONG, "a key may have at most %d bytes", CELLFS_KEY_MAX);
     return 0;
 }

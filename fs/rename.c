@@ -33,12 +33,12 @@ static int gather_nodes(struct rename *rename)
     struct nodes *nodes = &rename->request->tree->nodes;
     for (struct node *node = NULL;
          (node = node_next_named(nodes, from->directory, from->name, node));) {
-        struct mover mover = {node, NULL};
-        if (!buffer_reserve(&rename->movers, sizeof mover) ||
-            !(mover.name = strdup(rename->to->name)))
+        struct mover *mover = (void *)buffer_reserve(&rename->movers, sizeof *mover);
+        if (!mover || !(mover->name = strdup(rename->to->name)))
             return error_memory(&rename->request->err);
+        mover->node = node;
         node->holds++;
-        buffer_push(&rename->movers, mover);
+        rename->movers.size += sizeof *mover;
     }
     return 0;
 }
@@ -176,7 +176,7 @@ static int rename_cell(struct rename *rename)
     struct tree *tree = request->tree;
     const struct place *from = rename->from;
     const struct place *to = rename->to;
-    struct cellfs_version stored;
+    struct cellfs_version stored = {0};
     int arrived = sessions_publish(request, from);
     if (arrived < 0 || (arrived = move_in_store(rename, &stored)) < 0)
         return arrived;

@@ -111,6 +111,7 @@ void request_unclaim(struct request *request)
     if (!request->claiming)
         return;
     request->claiming = false;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it cannot see that the request is listed
     DL_DELETE(tree->claimants, request);
     for (size_t i = 0; i < 2; i++)
         if (request->claims[i].directory)

@@ -1,6 +1,6 @@
 #!/bin/bash
 # The cellfs command: mount, umount, their options and their messages.
-# shellcheck disable=SC2016 source-path=SCRIPTDIR
+# shellcheck disable=SC1112,SC2016 source-path=SCRIPTDIR
 . "$(dirname "$0")/lib.sh"
 
 status_of() { "$@" >/dev/null 2>&1 && echo 0 || echo $?; }
