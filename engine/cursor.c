@@ -4,8 +4,10 @@
 
 void view_open(struct view *view, struct engine *engine)
 {
-    view->now_ms = engine_now(engine);
+    engine_now(engine);
     pthread_mutex_lock(&engine->view_lock);
+    /* Read with the layout: a time from before the clock was set back would expire new writes. */
+    view->now_ms = engine->clock_ms;
     view->layout = engine->layout;
     refs_take(&view->layout->refs);
     view->sequence = atomic_load_explicit(&engine->sequence, memory_order_acquire);

@@ -28,7 +28,8 @@ struct cursor {
 /* Borrows the view. A keyspace that it lacks is empty. cursor_close is due even on failure. */
 int cursor_open(struct cursor *cursor, const struct view *view, uint64_t keyspace,
                 const struct scope *scope, failure *err);
-/* Returns 1 (on a put), 0 (the end) or -errno. The first call finds the first put. */
+/* Returns 1 (on a put), 0 (the end) or -errno. The first call finds the first put. After a failure
+ * the cursor can only be closed. */
 int cursor_next(struct cursor *cursor, enum step step, failure *err);
 void cursor_close(struct cursor *cursor);
 

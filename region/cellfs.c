@@ -40,6 +40,12 @@ static int tell_cell(int rc, struct cellfs_table *table, const cell_key *key)
     return tell_of(rc, table, CELLFS_CHANGED_CELL, *key);
 }
 
+/* For a call that returns 0 if it found nothing to change. */
+static int tell_cell_if_found(int rc, struct cellfs_table *table, const cell_key *key)
+{
+    return rc ? tell_cell(rc, table, key) : 0;
+}
+
 void cellfs_watch(struct cellfs *store,
                   void (*changed)(void *context, const struct cellfs_change *change), void *context)
 {
@@ -201,7 +207,8 @@ int cellfs_delete_version(struct cellfs_table *table, const cell_key *key, int64
 {
     if (check_version(key, timestamp, err) < 0)
         return error_result(err);
-    return tell_cell(backend_of(table)->delete_version(table, key, timestamp, err), table, key);
+    return tell_cell_if_found(backend_of(table)->delete_version(table, key, timestamp, err), table,
+                              key);
 }
 
 int cellfs_append(struct cellfs_table *table, const cell_key *key, slice bytes, failure *err)
@@ -224,8 +231,8 @@ int cellfs_set_time(struct cellfs_table *table, const cell_key *key, int64_t tim
 {
     if (check_version(key, timestamp, err) < 0 || check_timestamp(mtime_ms, err) < 0)
         return error_result(err);
-    return tell_cell(backend_of(table)->set_time(table, key, timestamp, mtime_ms, version, err),
-                     table, key);
+    return tell_cell_if_found(
+        backend_of(table)->set_time(table, key, timestamp, mtime_ms, version, err), table, key);
 }
 
 int cellfs_set_access(struct cellfs_table *table, const cell_key *key, int64_t timestamp,
@@ -233,8 +240,8 @@ int cellfs_set_access(struct cellfs_table *table, const cell_key *key, int64_t t
 {
     if (check_version(key, timestamp, err) < 0 || check_access(access, err) < 0)
         return error_result(err);
-    return tell_cell(backend_of(table)->set_access(table, key, timestamp, access, version, err),
-                     table, key);
+    return tell_cell_if_found(
+        backend_of(table)->set_access(table, key, timestamp, access, version, err), table, key);
 }
 
 int cellfs_arrive(const struct cellfs_arrival *to, const struct cellfs_value *value,

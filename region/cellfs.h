@@ -192,7 +192,7 @@ struct cellfs_mutation {
     int64_t timestamp;
     struct cellfs_bytes value;
     const struct cellfs_value *held_value; /* Unless NULL, used in place of `value`. */
-    const struct cellfs_access *access;    /* NULL: as the cell has it, or 0644 and the owner's. */
+    const struct cellfs_access *access;    /* NULL: the cell's before the call, or 0644. */
 };
 
 struct cellfs_condition {

@@ -204,7 +204,7 @@ int history_commit(struct edit *edit, const struct history *history, size_t put_
                           added ? &edit->batch->ops[put_at].record : &history->newest.put);
     if (!added)
         version->size = rope_size(&history->newest.value);
-    if (history->count && version->timestamp < history->newest.put.timestamp)
+    if (history->newer)
         version->access = history->newest.put.access;
     return 0;
 }

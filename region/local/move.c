@@ -122,6 +122,7 @@ static int move_within_cell(struct edit *edit, const struct history *source,
         *version =
             version_of(schema_find(edit->reading.schema, to->key.family), &source->named->put);
         version->size = rope_size(&source->named->value);
+        version->access = source->newest.put.access;
         return CELLFS_STORED;
     }
     struct history after = *target;

@@ -4,11 +4,10 @@
 
 enum { REGIONS_TO_GROW_WITH = 100 };
 
-/* Under alter_lock, no family can be added with the ranges from before. */
+/* Under alter_lock, so that no family can be added with the ranges from before. */
 static int split_at(struct table *table, slice row, failure *err)
 {
     struct buffer keyspaces = {0};
-    stall_lock(&table->alter_lock);
     for (size_t i = 0; i <= family_count(table->schema); i++) {
         uint64_t id = table_keyspace(table, table->schema, i);
         buffer_push(&keyspaces, id);
@@ -17,7 +16,6 @@ static int split_at(struct table *table, slice row, failure *err)
     if (rc == 0)
         rc = engine_split(table->store->engine, buffer_items(&keyspaces, uint64_t),
                           buffer_count(&keyspaces, uint64_t), row, err);
-    pthread_mutex_unlock(&table->alter_lock);
     buffer_free(&keyspaces);
     return rc;
 }
@@ -101,8 +99,12 @@ static int split_in_the_middle(struct table *table, const struct schema *schema,
     int rc = stack_middle_row(size->largest, &middle, err);
     slice row = cut_to_prefix(schema, buffer_slice(&middle));
     struct bounds bounds = {size->region.start, size->region.end};
-    if (rc == 0 && bounds_hold(bounds, row) && !slice_equal(row, bounds.start))
+    /* The lock's holder may be waiting for this very compactor. A later round does the split. */
+    if (rc == 0 && bounds_hold(bounds, row) && !slice_equal(row, bounds.start) &&
+        pthread_mutex_trylock(&table->alter_lock) == 0) {
         rc = split_at(table, row, err) < 0 ? error_result(err) : 1;
+        pthread_mutex_unlock(&table->alter_lock);
+    }
     buffer_free(&middle);
     return rc;
 }
@@ -167,9 +169,10 @@ int local_regions(struct cellfs_table *table, int (*visit)(void *, const struct 
 int local_split(struct cellfs_table *public, slice row, failure *err)
 {
     struct table *table = table_of(public);
-    if (table_check(table, true, err) < 0 || split_at(table, row, err) < 0)
-        return error_result(err);
-    return engine_checkpoint(table->store->engine, err);
+    stall_lock(&table->alter_lock);
+    bool failed = table_check(table, true, err) < 0 || split_at(table, row, err) < 0;
+    pthread_mutex_unlock(&table->alter_lock);
+    return failed ? error_result(err) : engine_checkpoint(table->store->engine, err);
 }
 
 static int for_each_keyspace(struct table *table, int (*act)(struct engine *, uint64_t, failure *),

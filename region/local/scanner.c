@@ -17,6 +17,7 @@ struct scanner {
     struct cellfs_cell cell;
     struct lane *current;
     uint64_t given; /* Versions of this cell. */
+    failure failed; /* Unless its code is 0, a cursor has lost its place. */
     size_t lane_count;
     struct lane lanes[]; /* The scan's keys follow them. */
 };
@@ -151,12 +152,16 @@ int local_scanner_next(struct cellfs_scanner *public, const struct cellfs_cell *
     enum step step = scan->reach == CELLFS_ROW_KEYS ? STEP_ROW : STEP_RECORD;
     if (step == STEP_RECORD && scan->max_versions && scanner->given == scan->max_versions)
         step = STEP_CELL;
+    if (scanner->failed.code)
+        return error_copy(err, &scanner->failed);
     *out = cell;
     cell->starts_row = false;
     for (;;) {
         int moved = advance(scanner, step, err);
-        if (moved < 0 || !scanner->current)
-            return MIN(moved, 0);
+        if (moved < 0)
+            return error_copy(&scanner->failed, err);
+        if (!scanner->current)
+            return 0;
         const struct record *record = record_of(scanner->current);
         const struct family *family = scanner->current->family;
         cell->starts_row |= moved == STEP_ROW;
@@ -185,6 +190,8 @@ int local_scanner_next(struct cellfs_scanner *public, const struct cellfs_cell *
 int local_scanner_value(struct cellfs_scanner *public, struct cellfs_value **value, failure *err)
 {
     struct scanner *scanner = scanner_of(public);
+    if (scanner->failed.code)
+        return error_copy(err, &scanner->failed);
     if (!scanner->current || scanner->scan.reach == CELLFS_ROW_KEYS)
         return error_set(err, EINVAL, "the scanner is not on a cell");
     return value_load(table_of(public->table)->store->engine, record_of(scanner->current), value,

@@ -85,6 +85,8 @@ int check_arrival(const struct cellfs_arrival *arrival, failure *err)
 
 int check_scan(const struct cellfs_scan *scan, failure *err)
 {
+    if (scan->reach > CELLFS_ONE_CELL)
+        return error_set(err, EINVAL, "unknown kind of scan");
     if (scan->reach == CELLFS_ONE_CELL)
         return check_version(&scan->from, CELLFS_NEWEST, err);
     if (scan->from.qualifier.size && (!scan->from.family || scan->reverse))

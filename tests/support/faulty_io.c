@@ -30,13 +30,14 @@ static int intercept(struct io *io, enum io_call call, const char *name, int fd)
     struct fault struck = {0};
     pthread_mutex_lock(&faulty->lock);
     uint64_t generation = faulty->generation;
-    if (strikes(&faulty->fault, call, name ? name : faulty->names[fd])) {
+    name = name ? name : faulty->names[fd];
+    if (strikes(&faulty->fault, call, name)) {
         struck = faulty->fault;
         faulty->strikes++;
         if (struck.once)
             faulty->fault.calls = 0;
         if (struck.before)
-            struck.before(struck.context);
+            struck.before(struck.context, call, name);
         pthread_cond_broadcast(&faulty->changed);
     }
     while (struck.blocks && generation == faulty->generation)

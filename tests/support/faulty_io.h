@@ -1,5 +1,5 @@
 /* A real directory whose calls can be counted, failed or held up. Any thread may call.
- * Syncs are not passed on: no test cuts the power, and they would take most of the time. */
+ * Syncs are not passed on: power cuts are simulated, and real syncs would take most of the time. */
 #pragma once
 
 #include "engine/base/io.h"
@@ -26,7 +26,7 @@ struct fault {
     unsigned skip;      /* So many matching calls pass first. */
     bool once;
     /* What happens to a call that it strikes, in this order. */
-    void (*before)(void *context); /* Unless NULL. */
+    void (*before)(void *context, enum io_call call, const char *name); /* Unless NULL. */
     void *context;
     bool blocks; /* Until the fault is replaced. */
     int code;    /* An errno, or 0 to go on with the call. */

@@ -171,6 +171,45 @@ void put(struct fixture *fx, const char *path, const char *value)
     put_at(fx, path, CELLFS_NEWEST, value);
 }
 
+struct numbered_row {
+    char path[32];
+    struct buffer value;
+};
+
+static struct numbered_row numbered_row(size_t number, size_t value_bytes)
+{
+    struct numbered_row row = {0};
+    snprintf(row.path, sizeof row.path, "%06zu/f/q", number);
+    require(buffer_reserve(&row.value, value_bytes));
+    random_fill(&(struct random){number}, row.value.data, value_bytes);
+    row.value.size = value_bytes;
+    return row;
+}
+
+int try_put_row(struct fixture *fx, size_t number, size_t value_bytes)
+{
+    struct numbered_row row = numbered_row(number, value_bytes);
+    int rc = try_put(fx, row.path, CELLFS_NEWEST, buffer_slice(&row.value));
+    buffer_free(&row.value);
+    return rc;
+}
+
+void put_rows(struct fixture *fx, size_t first, size_t count, size_t value_bytes)
+{
+    for (size_t number = first; number < first + count; number++)
+        must(try_put_row(fx, number, value_bytes));
+}
+
+void check_rows(struct fixture *fx, size_t count, size_t value_bytes)
+{
+    for (size_t number = 0; number < count; number++) {
+        struct numbered_row row = numbered_row(number, value_bytes);
+        assert_bytes(get_bytes(fx, row.path), buffer_slice(&row.value));
+        buffer_free(&row.value);
+    }
+    assert_int_equal(count_versions(fx), count);
+}
+
 void read_value(const struct cellfs_value *value, struct buffer *out)
 {
     size_t size = cellfs_value_size(value);

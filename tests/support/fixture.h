@@ -66,6 +66,12 @@ int try_delete(struct fixture *fx, enum cellfs_action action, const char *path);
 void put(struct fixture *fx, const char *path, const char *value);
 void put_at(struct fixture *fx, const char *path, int64_t timestamp, const char *value);
 
+/* Rows "000000", "000001"... of the cell f/q, whose values follow from their number and do not
+ * compress. Checking expects just the first `count` rows. */
+void put_rows(struct fixture *fx, size_t first, size_t count, size_t value_bytes);
+int try_put_row(struct fixture *fx, size_t number, size_t value_bytes);
+void check_rows(struct fixture *fx, size_t count, size_t value_bytes);
+
 /* Replaces the contents of `out`, and leaves a NUL after them. */
 void read_value(const struct cellfs_value *value, struct buffer *out);
 /* The newest value, or "(none)". */

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct path path_in(const char *folder, const char *name)
+struct path path_in(const char *folder, const char *name)
 {
     struct path path;
     require(snprintf(path.text, sizeof path.text, "%s/%s", folder, name) < (int)sizeof path.text);
@@ -121,7 +121,7 @@ uint64_t disk_find(const struct path *file, slice bytes)
 
 void disk_write(const struct path *file, uint64_t offset, slice bytes)
 {
-    int fd = open_path(file, O_WRONLY);
+    int fd = open_path(file, O_WRONLY | O_CREAT);
     require(pwrite(fd, bytes.data, bytes.size, (off_t)offset) == (ssize_t)bytes.size);
     close(fd);
 }

@@ -4,10 +4,17 @@
 
 #include <stdlib.h>
 
+static uint64_t seeds_used;
+
+void test_seed_advance(void)
+{
+    seeds_used++;
+}
+
 uint64_t test_seed(void)
 {
     const char *text = getenv("SEED");
-    return text && *text ? strtoull(text, NULL, 10) : 1;
+    return seeds_used + (text && *text ? strtoull(text, NULL, 10) : 1);
 }
 
 /* SplitMix64. */

@@ -10,6 +10,8 @@ struct random {
 
 /* SEED from the environment, or 1. */
 uint64_t test_seed(void);
+/* For a test of many runs: a failure then names the seed that starts with its own run. */
+void test_seed_advance(void);
 
 uint64_t random_next(struct random *random);
 void random_fill(struct random *random, void *to, size_t size);

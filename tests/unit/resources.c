@@ -1,0 +1,191 @@
+/* What the store holds on to: files, the log and memory. */
+#include "engine/internal.h"
+#include "tests/support/fixture.h"
+
+static size_t count_files(struct fixture *fx, const char *suffix)
+{
+    return folder_files(&fx->folder, suffix).count;
+}
+
+static uint64_t disk_bytes(struct fixture *fx, const char *suffix)
+{
+    return folder_files(&fx->folder, suffix).bytes;
+}
+
+static struct fixture *with_little_memory(void **state)
+{
+    struct fixture *fx = *state;
+    create_table(fx, "");
+    fx->memory_bytes = CELLFS_MEMORY_MIN;
+    fixture_reopen(fx);
+    return fx;
+}
+
+static void a_clean_close_leaves_no_log(void **state)
+{
+    struct fixture *fx = with_little_memory(state);
+    put_rows(fx, 0, 10, 10);
+    assert_int_equal(count_files(fx, ".log"), 1);
+    fixture_reopen(fx);
+    assert_int_equal(count_files(fx, ".log"), 0);
+    check_rows(fx, 10, 10);
+}
+
+static void background_compaction_keeps_the_files_few(void **state)
+{
+    struct fixture *fx = with_little_memory(state);
+    for (size_t i = 0; i < 40; i++) {
+        put_rows(fx, 10 * i, 10, 100);
+        must(cellfs_flush(fx->table, ERR));
+    }
+    fixture_settle(fx);
+    assert_in_range(count_files(fx, ".cells"), 1, 6);
+    check_rows(fx, 400, 100);
+}
+
+static void files_go_when_the_last_reader_of_a_dropped_table_does(void **state)
+{
+    struct fixture *fx = with_little_memory(state);
+    put_rows(fx, 0, 1000, 1000);
+    must(cellfs_flush(fx->table, ERR));
+    struct cellfs_table *live = fx->table;
+    must(cellfs_table_pin(live, &fx->table, ERR));
+    must(cellfs_table_drop(live, false, ERR));
+    cellfs_table_close(live);
+    fixture_settle(fx);
+    check_rows(fx, 1000, 1000);
+    cellfs_table_close(fx->table);
+    fx->table = NULL;
+    fixture_settle(fx);
+    assert_in_range(disk_bytes(fx, ".cells"), 0, 4 * KIB);
+}
+
+static void a_blob_file_goes_with_the_last_value_in_it(void **state)
+{
+    struct fixture *fx = with_little_memory(state);
+    put_rows(fx, 0, 1, CHUNK_BYTES);
+    fixture_reopen(fx);
+    struct cellfs_key key = key_of("000000/f/q");
+    struct cellfs_version version;
+    struct cellfs_value *value;
+    assert_int_equal(cellfs_get(fx->table, &key, CELLFS_NEWEST, &version, &value, ERR), 1);
+    must(try_delete(fx, CELLFS_DELETE_ROW, "000000//"));
+    must(cellfs_flush(fx->table, ERR));
+    must(cellfs_compact(fx->table, ERR));
+    fixture_settle(fx);
+    read_value(value, &fx->text);
+    cellfs_value_release(value);
+    fixture_settle(fx);
+    assert_int_equal(count_files(fx, ".blob"), 0);
+}
+
+static void the_file_of_an_ingest_that_a_crash_cut_short_is_removed(void **state)
+{
+    struct fixture *fx = with_little_memory(state);
+    struct cellfs_ingest *ingest;
+    size_t before = count_files(fx, ".cells");
+    must(cellfs_ingest_open(fx->table, &ingest, ERR));
+    must(cellfs_ingest_add(ingest, &(struct cellfs_mutation){.key = key_of("r/f/q")}, ERR));
+    assert_int_equal(count_files(fx, ".cells"), before + 1);
+    fixture_snapshot(fx);
+    cellfs_ingest_close(ingest);
+    assert_int_equal(count_files(fx, ".cells"), before);
+    fixture_roll_back(fx);
+    must(fixture_open(fx));
+    fixture_settle(fx);
+    assert_int_equal(count_files(fx, ".cells"), before);
+    assert_int_equal(count_versions(fx), 0);
+}
+
+static void a_cold_family_does_not_keep_the_log_growing(void **state)
+{
+    enum { ROUNDS = 80, VALUE_BYTES = 100000 };
+    struct fixture *fx = *state;
+    create_table(fx,
+                 "{MEMSTORE_FLUSHSIZE => 1000000}\n{NAME => 'cold'}\n{NAME => 'f', VERSIONS => 1}");
+    put(fx, "r/cold/q", "kept");
+    for (size_t round = 0; round < ROUNDS; round++) {
+        put_rows(fx, 0, 10, VALUE_BYTES);
+        manual_executor_run(&fx->executor, 100);
+        /* The budget's worth, and the file that is being written. */
+        assert_in_range(disk_bytes(fx, ".log"), 0, fx->memory_bytes + 16 * MIB);
+    }
+    fixture_crash(fx);
+    assert_string_equal(get(fx, "r/cold/q"), "kept");
+}
+
+static void writers_wait_rather_than_exceed_the_memory_budget(void **state)
+{
+    struct fixture *fx = with_little_memory(state);
+    for (size_t row = 0; row < 20000; row++) {
+        put_rows(fx, row, 1, 200);
+        assert_in_range(usage_of(fx).memstore_bytes, 1, fx->memory_bytes * 3 / 4);
+    }
+    check_rows(fx, 20000, 200);
+    assert_true(usage_of(fx).stalls > 0);
+    assert_in_range(usage_of(fx).cache_bytes, 1, fx->memory_bytes * 3 / 8);
+}
+
+static void writers_get_the_error_when_flushes_fail_and_go_on_when_they_work(void **state)
+{
+    struct fixture *fx = with_little_memory(state);
+    faulty_io_set(&fx->io, (struct fault){CALL_WRITE, ".cells", .code = ENOSPC});
+    size_t rows = 0;
+    while (try_put_row(fx, rows, 1000) > 0)
+        assert_in_range(++rows, 1, 1000);
+    must_fail(try_put_row(fx, rows, 1000), ENOSPC, "cannot flush");
+    fixture_settle(fx);
+    assert_int_equal(fx->reports, 1);
+    faulty_io_heal(&fx->io);
+    fixture_settle(fx);
+    put_rows(fx, rows, 1000, 1000);
+    check_rows(fx, rows + 1000, 1000);
+}
+
+/* The change of schema waits for the compactor, which at that moment wants to split the table. */
+static void a_change_of_schema_that_must_wait_does_not_hold_up_compaction(void **state)
+{
+    struct fixture *fx = *state;
+    create_table(fx, "{MAX_FILESIZE => 16384}\n{NAME => 'f'}");
+    for (size_t i = 0; i < LAYERS_BLOCKING; i++) {
+        put_rows(fx, i, 1, 2000);
+        must(cellfs_flush(fx->table, ERR));
+    }
+    assert_int_equal(usage_of(fx).stalls, 0);
+    declare(fx, "{MAX_FILESIZE => 16384}\n{NAME => 'f', VERSIONS => 1}");
+    assert_int_equal(usage_of(fx).stalls, 1);
+    check_rows(fx, LAYERS_BLOCKING, 2000);
+}
+
+static void a_log_larger_than_the_new_budget_is_recovered_within_it(void **state)
+{
+    struct fixture *fx = *state;
+    create_table(fx, "{NAME => 'f', VERSIONS => 1}");
+    put_rows(fx, 0, 3000, 500);
+    put_rows(fx, 0, 3000, 1000);
+    declare(fx, "{NAME => 'f', VERSIONS => 2}");
+    assert_int_equal(usage_of(fx).flushes, 0);
+    fx->memory_bytes = CELLFS_MEMORY_MIN;
+    for (int crash = 0; crash < 2; crash++) {
+        fixture_crash(fx);
+        assert_in_range(usage_of(fx).memstore_bytes, 0, fx->memory_bytes / 2);
+        check_rows(fx, 3000, 1000);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        fixture_test(a_clean_close_leaves_no_log),
+        fixture_test(background_compaction_keeps_the_files_few),
+        fixture_test(files_go_when_the_last_reader_of_a_dropped_table_does),
+        fixture_test(a_blob_file_goes_with_the_last_value_in_it),
+        fixture_test(the_file_of_an_ingest_that_a_crash_cut_short_is_removed),
+        fixture_test(a_cold_family_does_not_keep_the_log_growing),
+        fixture_test(writers_wait_rather_than_exceed_the_memory_budget),
+        fixture_test(writers_get_the_error_when_flushes_fail_and_go_on_when_they_work),
+        fixture_test(a_change_of_schema_that_must_wait_does_not_hold_up_compaction),
+        fixture_test(a_log_larger_than_the_new_budget_is_recovered_within_it),
+    };
+    return run_test_group(tests);
+}
