@@ -132,8 +132,10 @@ int64_t compact_step(void *context)
     pthread_mutex_unlock(&engine->lock);
     if (look)
         rc = begin_next(engine, &err);
-    if (rc == 0 && !engine->compaction_count)
+    if (rc == 0 && !engine->compaction_count) {
+        set_failed(engine, NULL); /* What failed last time has gone some other way. */
         return TASK_IDLE;
+    }
     if (rc == 0) {
         rc = rewrite_step(engine->compactions[engine->compaction_count - 1], &err);
         if (rc > 0)

@@ -172,15 +172,15 @@ uint64_t file_number(const struct file *file)
     return file->number;
 }
 
-int file_blame(const struct file *file, failure *err)
+struct file_name file_name_of(const struct file *file)
 {
-    return error_prefix(err, "%s", file_name(file->kind, file->number).text);
+    return file_name(file->kind, file->number);
 }
 
 /* A file that stays is found again, and removed, by the next open. */
 static void remove_forgotten(struct files *files, struct file *file)
 {
-    struct file_name name = file_name(file->kind, file->number);
+    struct file_name name = file_name_of(file);
     int rc = files_io(files)->remove(files_io(files), name.text);
     if (rc < 0 && rc != -ENOENT) {
         failure err;
@@ -260,7 +260,7 @@ static int begin_reading(struct file *file)
     if (fd >= 0)
         return fd;
 
-    fd = io->open(io, file_name(file->kind, file->number).text, IO_READ);
+    fd = io->open(io, file_name_of(file).text, IO_READ);
     if (fd < 0)
         return fd;
     pthread_mutex_lock(&files->lock);

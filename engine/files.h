@@ -37,8 +37,13 @@ void file_unref(struct file *file); /* Takes NULL. */
 uint64_t file_number(const struct file *file);
 /* For a file that no manifest or log can name: removes it at once, and drops the reference. */
 void file_discard(struct file *file);
+struct file_name file_name_of(const struct file *file);
+
 /* Puts the file's name before the message. */
-int file_blame(const struct file *file, failure *err);
+static inline int file_blame(const struct file *file, failure *err)
+{
+    return error_prefix(err, "%s", file_name_of(file).text);
+}
 
 bool files_have_unused(struct files *files);
 /* Call before taking the state for a manifest, and give the result to files_sweep after it. */

@@ -83,8 +83,10 @@ int64_t flush_step(void *context)
         struct view view;
         struct run run;
         int64_t wait_ms;
-        if (!choose(engine, NULL, &view, &run, &wait_ms))
+        if (!choose(engine, NULL, &view, &run, &wait_ms)) {
+            end_flush(engine, NULL); /* What failed last time has gone some other way. */
             return wait_ms;
+        }
         rc = rewrite_begin(engine, &view, &run, &engine->flush, &err);
         view_close(&view);
     }

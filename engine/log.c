@@ -73,18 +73,25 @@ static int begin_segment(struct log *log, size_t needed)
     return 0;
 }
 
+static int make_room(struct log *log, size_t needed)
+{
+    struct segment *segment = log->current;
+    return segment && needed <= segment->capacity - segment->used
+               ? allocate(segment, files_io(log->files), segment->used + needed)
+               : begin_segment(log, needed);
+}
+
 int log_append(struct log *log, struct buffer *record, uint64_t sequence, uint64_t synced,
                bool use_reserve, failure *err)
 {
     struct io *io = files_io(log->files);
     struct segment *before = log->current;
-    size_t needed = record->size + RESERVE_BYTES;
-    int rc = before && needed <= before->capacity - before->used
-                 ? allocate(before, io, before->used + needed)
-                 : begin_segment(log, needed);
-    struct segment *segment = log->current;
-    if (rc < 0 && !(use_reserve && segment && record->size <= segment->allocated - segment->used))
+    int rc = make_room(log, record->size + RESERVE_BYTES);
+    if (rc < 0 && use_reserve)
+        rc = make_room(log, record->size);
+    if (rc < 0)
         return error_system(err, -rc, "cannot extend the log");
+    struct segment *segment = log->current;
 
     store_fixed(record->data + SIZE_AT, record->size, 4);
     store_fixed(record->data + LAG_AT, MIN(sequence - synced, UINT32_MAX), 4);

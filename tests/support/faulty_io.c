@@ -84,7 +84,7 @@ static int64_t file_size(struct io *io, int fd)
 
 static int allocate(struct io *io, int fd, uint64_t offset, uint64_t size)
 {
-    int rc = intercept(io, CALL_ALLOCATE, NULL, fd);
+    int rc = size > faulty_of(io)->free_bytes ? -ENOSPC : intercept(io, CALL_ALLOCATE, NULL, fd);
     return rc < 0 ? rc : real(io)->allocate(real(io), fd, offset, size);
 }
 
@@ -112,6 +112,9 @@ static void unmap_file(struct io *io, uint8_t *mapping, size_t size)
 static int rename_file(struct io *io, const char *from, const char *to)
 {
     int rc = intercept(io, CALL_RENAME, to, -1);
+    /* ext4 writes a file out when it replaces another, which is as slow as a sync. */
+    if (rc == 0)
+        real(io)->remove(real(io), to);
     return rc < 0 ? rc : real(io)->rename(real(io), from, to);
 }
 
@@ -153,6 +156,7 @@ void faulty_io_init(struct faulty_io *faulty)
         (struct faulty_io){.io = {open_file, close_file, read_file, write_file, file_size, allocate,
                                   truncate_file, sync_file, map_file, unmap_file, rename_file,
                                   remove_file, sync_directory, list, space, lock, destroy},
+                           .free_bytes = UINT64_MAX,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .changed = PTHREAD_COND_INITIALIZER};
 }

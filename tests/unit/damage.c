@@ -161,6 +161,18 @@ static void a_full_disk_refuses_puts_but_takes_deletes(void **state)
     check_rows(fx, rows + 1, 1000);
 }
 
+static void a_store_opened_on_a_nearly_full_disk_takes_deletes(void **state)
+{
+    struct fixture *fx = with_table(state);
+    put_rows(fx, 0, 2, 10);
+    fx->io.free_bytes = 4 * KIB;
+    fixture_reopen(fx);
+    must_fail(try_put_row(fx, 2, 10), ENOSPC, "cannot extend the log");
+    must(try_delete(fx, CELLFS_DELETE_ROW, "000001//"));
+    fixture_crash(fx);
+    check_rows(fx, 1, 10);
+}
+
 /* Leaves the rows in the newest store file, and none of it in the cache. */
 static struct path file_of_rows(struct fixture *fx, size_t rows)
 {
@@ -281,6 +293,7 @@ int main(void)
         fixture_test(a_damaged_chunk_fails_the_read_of_its_value),
         fixture_test(a_failed_sync_stops_writes_until_the_store_is_reopened),
         fixture_test(a_full_disk_refuses_puts_but_takes_deletes),
+        fixture_test(a_store_opened_on_a_nearly_full_disk_takes_deletes),
         fixture_test(damage_anywhere_in_a_store_file_is_an_error_and_never_a_short_scan),
         fixture_test(a_scanner_that_has_failed_keeps_failing),
         fixture_test(a_compaction_that_meets_damage_keeps_its_inputs),

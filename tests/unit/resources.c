@@ -142,6 +142,40 @@ static void writers_get_the_error_when_flushes_fail_and_go_on_when_they_work(voi
     check_rows(fx, rows + 1000, 1000);
 }
 
+static void a_failed_flush_is_forgotten_once_its_memstore_has_gone(void **state)
+{
+    struct fixture *fx = with_little_memory(state);
+    size_t rows = 0;
+    while (usage_of(fx).memstore_bytes < fx->memory_bytes / 4)
+        put_rows(fx, rows++, 1, 1000);
+    faulty_io_set(&fx->io, (struct fault){CALL_WRITE, ".cells", .code = ENOSPC});
+    fixture_settle(fx);
+    assert_int_equal(fx->reports, 1);
+    faulty_io_heal(&fx->io);
+    must(cellfs_flush(fx->table, ERR));
+    fixture_settle(fx);
+    put_rows(fx, rows, 1000, 1000);
+    check_rows(fx, rows + 1000, 1000);
+}
+
+static void writers_wait_for_compaction_again_after_it_has_failed(void **state)
+{
+    struct fixture *fx = with_little_memory(state);
+    for (size_t row = 0; row < LAYERS_BLOCKING + 10; row++) {
+        put_rows(fx, row, 1, 10);
+        must(cellfs_flush(fx->table, ERR));
+        if (row != 8)
+            continue;
+        faulty_io_set(&fx->io, (struct fault){CALL_WRITE, ".cells", .code = ENOSPC});
+        fixture_settle(fx);
+        faulty_io_heal(&fx->io);
+        must(cellfs_compact(fx->table, ERR));
+        fixture_settle(fx);
+    }
+    assert_int_equal(fx->reports, 1);
+    assert_int_equal(usage_of(fx).stalls, 1);
+}
+
 /* The change of schema waits for the compactor, which at that moment wants to split the table. */
 static void a_change_of_schema_that_must_wait_does_not_hold_up_compaction(void **state)
 {
@@ -184,6 +218,8 @@ int main(void)
         fixture_test(a_cold_family_does_not_keep_the_log_growing),
         fixture_test(writers_wait_rather_than_exceed_the_memory_budget),
         fixture_test(writers_get_the_error_when_flushes_fail_and_go_on_when_they_work),
+        fixture_test(a_failed_flush_is_forgotten_once_its_memstore_has_gone),
+        fixture_test(writers_wait_for_compaction_again_after_it_has_failed),
         fixture_test(a_change_of_schema_that_must_wait_does_not_hold_up_compaction),
         fixture_test(a_log_larger_than_the_new_budget_is_recovered_within_it),
     };
