@@ -71,10 +71,10 @@ static int truncate_by_name(struct request *request, struct node *node, uint64_t
     const struct place *place = &request->place;
     if (node->kind == KIND_SCRATCH)
         return session_resize(request, node_session(node), size);
-    if (node_is_open(node) || node->departed) {
-        departed_take(request, place);
+    if (node->departed)
+        return request_refuse(request, ENOENT);
+    if (node_is_open(node))
         return refuse_stale(request, node);
-    }
     struct cellfs_value *value = NULL;
     struct cellfs_draft_start start = {.key = place_is_cell(place) ? &place->key : NULL,
                                        .timestamp = place->timestamp};

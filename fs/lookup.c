@@ -106,7 +106,7 @@ void describe_file(struct tree *tree, const struct node *node, const struct cell
     enum { TICK_MARGIN_MS = 20 };
     describe(node, S_IFREG, version, entry);
     double seconds = node->kind == KIND_CELL && !node->favoured ? CACHE_SECONDS : 0;
-    if (seconds && version->expires != INT64_MAX)
+    if (seconds > 0 && version->expires != INT64_MAX)
         seconds =
             MIN(seconds, (double)MAX(version->expires - tree_now(tree) - TICK_MARGIN_MS, 0) / 1000);
     entry->name_seconds = busy ? 0 : seconds;

@@ -89,10 +89,7 @@ static int admit(struct request *request, struct node *node, bool writes, bool n
         process->refused = NULL;
         process->favours = 0;
     }
-    if (node->departed && writes) {
-        departed_take(request, &request->place);
-        return 0;
-    }
+
     if (insists || node->favoured || node->kind == KIND_SCRATCH)
         return 1;
     if (node_session(node) || (writes && node_is_open(node)))
@@ -108,6 +105,19 @@ static int admit(struct request *request, struct node *node, bool writes, bool n
     return rc;
 }
 
+/* Writing a sibling that has gone with its cell ends the exception, and creates it anew. */
+static int open_departed(struct request *request, struct node *node, struct opened *opened)
+{
+    struct cellfs_draft_start start = {.version = node->version, .creates = true};
+    departed_take(request, &request->place);
+    node->departed = false;
+    if (open_writer(request, node, &start, false, opened) < 0)
+        return error_result(&request->err);
+    node_session(node)->kernel_misled = true;
+    request->tree->kernel->drop_attributes(request->tree->kernel, node_id(node));
+    return 0;
+}
+
 static int open_node(struct request *request, struct node *node, int flags, struct opened *opened)
 {
     bool truncates = flags & O_TRUNC;
@@ -121,6 +131,8 @@ static int open_node(struct request *request, struct node *node, int flags, stru
         return rc < 0 ? rc : refuse_stale(request, node);
     if (!writes && !node_session(node))
         return open_reader(request, node, opened);
+    if (node->departed)
+        return open_departed(request, node, opened);
     struct cellfs_draft_start start = {.version = node->version};
     if (!truncates && node->use)
         start.value = node->use->value;
@@ -157,8 +169,13 @@ static int check_creatable(struct request *request)
     return 0;
 }
 
-/* Sees to the caller's exceptions. Returns 1 if the store has a version under the name after all,
- * which the new file will follow, or -ESTALE if somebody else has just written it. */
+enum name_state {
+    NAME_FREE,
+    NAME_HIDDEN, /* By the caller's exception. The new file follows the versions that it has. */
+    NAME_TAKEN,  /* Since the kernel's lookup, by a close of the cell under another name. */
+};
+
+/* Sees to the caller's exceptions, and returns a name_state. */
 static int prepare_name(struct request *request, int flags, struct cellfs_access access)
 {
     const struct place *place = &request->place;
@@ -173,14 +190,32 @@ static int prepare_name(struct request *request, int flags, struct cellfs_access
         return stored;
     struct exception *exception = place->kind == KIND_CELL ? exception_find(request, place) : NULL;
     if (!restored && !(exception && exception->plain_is_absent))
-        return flags & O_EXCL ? request_refuse(request, EEXIST) : refuse_stale(request, NULL);
+        return flags & O_EXCL ? request_refuse(request, EEXIST) : NAME_TAKEN;
     if (exception) {
         exception->plain_is_absent = false;
         exception_tidy(request->tree, exception);
     }
     int rc = UNLOCKED(request, cellfs_set_access(place->table, &place->key, CELLFS_NEWEST, access,
                                                  &version, &request->err));
-    return rc < 0 ? rc : 1;
+    return rc < 0 ? rc : NAME_HIDDEN;
+}
+
+/* A name that is taken is simply opened: this may already be the kernel's one retry. */
+static int open_created(struct request *request, struct node *node, enum name_state state,
+                        int flags, struct cellfs_access access, struct opened *opened)
+{
+    struct cellfs_version version;
+    struct cellfs_value *value = NULL;
+    int stored = state == NAME_TAKEN ? read_stored(request, &request->place, &version, &value) : 0;
+    if (stored < 0)
+        return stored;
+    if (!stored)
+        version = (struct cellfs_version){.expires = INT64_MAX, .access = access};
+    struct cellfs_draft_start start = {.value = value, .version = version, .creates = !stored};
+    bool truncates = state == NAME_HIDDEN || (stored && flags & O_TRUNC);
+    int rc = open_writer(request, node, &start, truncates, opened);
+    cellfs_value_release(value);
+    return rc;
 }
 
 /* cp and tar create each name with O_EXCL, in any order. */
@@ -207,22 +242,20 @@ static int create(struct request *request, mode_t mode, int flags, struct entry 
     struct tree *tree = request->tree;
     const struct place *place = &request->place;
     struct cellfs_access access = {mode & 07777, request->caller.uid, request->caller.gid};
-    int follows = prepare_name(request, flags, access);
-    if (follows < 0 ||
+    int state = prepare_name(request, flags, access);
+    if (state < 0 ||
         (place->kind == KIND_SIBLING && flags & O_EXCL && hide_plain_name(request) < 0))
         return error_result(&request->err);
     struct node *node = node_new(&tree->nodes, place->directory, place->name, place->kind);
     if (!node)
         return error_memory(&request->err);
     node->holds++;
-    struct cellfs_draft_start start = {.version = {.expires = INT64_MAX, .access = access},
-                                       .creates = true};
-    int rc = open_writer(request, node, &start, follows, opened);
+    int rc = open_created(request, node, (enum name_state)state, flags, access, opened);
     if (rc == 0) {
         node->version = cellfs_draft_status(opened->file->session->draft).version;
-        describe_file(tree, node, &node->version, follows, entry);
+        describe_file(tree, node, &node->version, state != NAME_FREE, entry);
         /* The kernel drops these at the first write; without one, they are what gets stored. */
-        if (!follows && !table_expires(place->table))
+        if (state == NAME_FREE && !table_expires(place->table))
             entry->attribute_seconds = entry->name_seconds;
         else
             entry->name_seconds = 0;

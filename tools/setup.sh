@@ -14,7 +14,7 @@ for purpose; do
     demo) needs+=(rsync:rsync) ;;
     test)
         needs+=(libcmocka-dev rsync:rsync vim:vim jq:jq python3:python3 busybox:busybox dash:dash
-            util-linux:flock tar:tar)
+            util-linux:flock tar:tar bindfs:bindfs procps:pgrep)
         ;;
     bench) needs+=(rsync:rsync bindfs:bindfs) ;;
     unihan) needs+=(rsync:rsync unicode-data bzip2:bzcat) ;;

@@ -22,13 +22,14 @@ def value():
     size = rng.choice([16, 16, 100, 5000, 20000, 300000])
     return b"%8d" % size + rng.randbytes(1) * (size - 8)
 def check(data):
-    # A rename shows what an open file has written so far: here, its first nine bytes.
-    assert not data or (len(data) in (9, int(data[:8])) and len(set(data[8:])) == 1), data[:20]
+    # A rename shows what an open file has written so far.
+    assert not data or (len(data) in (9, 200000, int(data[:8])) and len(set(data[8:])) == 1), data[:20]
 def write(path=None, mode="wb"):
     data = value()
     with open(path or name(), mode, 0) as file:
         file.write(data[:9])
-        file.write(data[9:])
+        file.write(data[9:200000])
+        file.write(data[200000:])
         if rng.random() < 0.05:
             os.fsync(file.fileno())
 def read():
@@ -77,7 +78,7 @@ for _ in range(steps):
             raise
 PY
     for i in 1 2 3 4 5; do
-        python3 "$W/racer.py" "$T" $((${SEED:-1} * 10 + i)) "${STRESS_STEPS:-4000}" &
+        python3 "$W/racer.py" "$T" $((${SEED:-1} * 10 + i)) "${STRESS_STEPS:-10000}" &
         pids+=($!)
     done
     for i in "${pids[@]}"; do wait "$i"; done

@@ -163,6 +163,22 @@ static void a_retry_is_never_refused_however_often_it_looks(void **state)
     assert_holds(m, reader, "old");
 }
 
+static void a_create_that_loses_a_race_opens_what_is_there(void **state)
+{
+    struct mounted *m = *state;
+    require(!exists(m, ONE, m->family, "c"));
+    put(m->fx, "r/f/c", "first");
+    struct entry entry;
+    struct opened opened;
+    assert_int_equal(
+        tree_create(m->tree, ONE, m->family, "c", 0644, O_WRONLY | O_EXCL, &entry, &opened),
+        -EEXIST);
+    must(tree_create(m->tree, ONE, m->family, "c", 0644, O_RDWR, &entry, &opened));
+    must(tree_write(m->tree, ONE, opened.file, BYTES("F"), 0));
+    tree_release(m->tree, opened.file);
+    assert_string_equal(get(m->fx, "r/f/c"), "First");
+}
+
 static void a_change_from_elsewhere_reaches_the_kernel(void **state)
 {
     struct mounted *m = *state;
@@ -381,6 +397,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         tree_test(a_retry_is_never_refused_however_often_it_looks),
+        tree_test(a_create_that_loses_a_race_opens_what_is_there),
         tree_test(a_change_from_elsewhere_reaches_the_kernel),
         tree_test(an_exception_ends_after_a_minute_alone),
         tree_test(departed_values_past_the_budget_stay_whole),
