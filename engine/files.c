@@ -53,11 +53,6 @@ struct io *files_io(const struct files *files)
     return files->env->io;
 }
 
-struct cache *files_cache(const struct files *files)
-{
-    return files->cache;
-}
-
 static void close_descriptor(struct files *files, struct file *file)
 {
     if (file->fd < 0)
@@ -147,11 +142,6 @@ int files_create(struct files *files, enum file_kind kind, struct file **out, in
     *out = file;
     *fd = opened;
     return 0;
-}
-
-struct file *file_ref(struct file *file)
-{
-    return files_get(file->files, file->kind, file->number);
 }
 
 void file_unref(struct file *file)

@@ -22,7 +22,6 @@ struct handle {
 struct files *files_new(const struct env *env, struct cache *cache, struct task *cleanup);
 void files_free(struct files *files); /* Takes NULL. Removes nothing. */
 struct io *files_io(const struct files *files);
-struct cache *files_cache(const struct files *files);
 
 uint64_t files_next_number(struct files *files);
 void files_number_taken(struct files *files, uint64_t number);
@@ -32,7 +31,6 @@ struct file *files_get(struct files *files, enum file_kind kind, uint64_t number
 /* Makes a new file that holds its header. The caller closes *fd. */
 int files_create(struct files *files, enum file_kind kind, struct file **out, int *fd,
                  failure *err);
-struct file *file_ref(struct file *file);
 void file_unref(struct file *file); /* Takes NULL. */
 uint64_t file_number(const struct file *file);
 /* For a file that no manifest or log can name: removes it at once, and drops the reference. */

@@ -12,6 +12,7 @@
 
 #include "engine/base/stall.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* Passing this many hidden records takes long enough to count as a stall. */
@@ -167,6 +168,7 @@ static struct merge_input *take_first(struct merge *merge)
         if (input->taken)
             newest = input;
     }
+    assert(newest);
     return newest;
 }
 

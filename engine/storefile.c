@@ -1,5 +1,6 @@
 #include "engine/storefile.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* After so many blocks a scan reads ahead and leaves the cache alone. */
@@ -54,7 +55,8 @@ int storefile_decode(struct files *files, struct reader *reader, struct storefil
 static int malformed(const struct storefile *storefile, failure *err)
 {
     error_format(err, EIO, "malformed block");
-    return file_blame(storefile->file, err);
+    file_blame(storefile->file, err);
+    return -EIO;
 }
 
 static int load(struct storefile *storefile, struct handle handle, uint8_t lives,
@@ -89,9 +91,10 @@ static int open_top(struct storefile_source *at, failure *err)
         return 0;
     struct block *top = at->storefile->top;
     if (!top) {
-        struct block *fresh;
+        struct block *fresh = NULL;
         if (read_top(at->storefile, &fresh, err) < 0)
             return error_result(err);
+        assert(fresh);
         if (atomic_compare_exchange_strong(&at->storefile->top, &top, fresh))
             top = fresh;
         else

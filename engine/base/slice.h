@@ -3,6 +3,7 @@
 
 #include "engine/base/public.h"
 
+#include <assert.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
@@ -62,6 +63,7 @@ static inline bool slice_ends_with(slice whole, slice suffix)
 /* Copies the bytes to `to`, and returns them in their new place. */
 static inline slice slice_copy(void *to, slice from)
 {
+    assert(from.data || !from.size);
     if (from.size)
         memcpy(to, from.data, from.size);
     return slice_at(to, from.size);

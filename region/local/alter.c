@@ -41,10 +41,10 @@ int alter_plan(struct table *table, const struct schema *before, struct schema *
         const struct family *old = before ? schema_find(before, family->name) : NULL;
         family->id = old ? old->id : engine_new_keyspace(table->store->engine);
         if (!old || table_changed || !same_settings(&old->settings, &family->settings))
-            batch_add(batch,
-                      &(struct op){.kind = old ? OP_ALTER : OP_CREATE,
-                                   .keyspace = family->id,
-                                   .change = {engine_settings(after, i), table->directories}});
+            batch_add(batch, &(struct op){.kind = old ? OP_ALTER : OP_CREATE,
+                                          .keyspace = family->id,
+                                          .change = {.settings = engine_settings(after, i),
+                                                     .split_like = table->directories}});
     }
     for (size_t i = 0; before && i < family_count(before); i++)
         if (!schema_find(after, family_at(before, i)->name))

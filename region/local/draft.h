@@ -37,7 +37,7 @@ struct draft {
     bool staged;
     uint32_t slot; /* 0 until it is first staged. */
     uint64_t last_write;
-    int64_t own_version; /* What it last published, or CELLFS_NEWEST. */
+    _Atomic int64_t own_version; /* What it last published, or CELLFS_NEWEST. */
     enum draft_fate fate;
     struct draft *next_affected;
     struct draft *prev, *next;

@@ -27,7 +27,8 @@ void drafts_supersede(struct edit *edit, const cell_key *key, int64_t timestamp,
     for (struct draft *draft = drafts_near(edit, key->row); draft; draft = draft->next) {
         if (draft == winner || !is_on(draft, key))
             continue;
-        if (draft->own_version == timestamp)
+        /* Even a new version can take that timestamp, if the draft's own was deleted. */
+        if (timestamp == CELLFS_NEWEST || draft->own_version == timestamp)
             draft->own_version = CELLFS_NEWEST;
         if (draft->timestamp == timestamp && draft->state == DRAFT_WRITTEN && draft->replaces &&
             (!winner || draft->last_write < winner->last_write))

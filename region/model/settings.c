@@ -19,24 +19,26 @@ static const struct {
     int64_t min, max;
     const char *const *words;
 } table[SETTING_COUNT] = {
-    [SETTING_VERSIONS] = {"VERSIONS", 3, 1, INT32_MAX},
-    [SETTING_MIN_VERSIONS] = {"MIN_VERSIONS", 0, 0, INT32_MAX},
-    [SETTING_TTL] = {"TTL", TTL_FOREVER, 1, TTL_FOREVER},
+    [SETTING_VERSIONS] = {"VERSIONS", 3, .min = 1, .max = INT32_MAX},
+    [SETTING_MIN_VERSIONS] = {"MIN_VERSIONS", 0, .min = 0, .max = INT32_MAX},
+    [SETTING_TTL] = {"TTL", TTL_FOREVER, .min = 1, .max = TTL_FOREVER},
     [SETTING_BLOOMFILTER] = {"BLOOMFILTER", 1, .words = WORDS("NONE", "ROW", "ROWCOL")},
     [SETTING_COMPRESSION] = {"COMPRESSION", 1,
                              .words = WORDS("NONE", "LZ4", "GZ", "SNAPPY", "LZO", "ZSTD", "BZIP2")},
-    [SETTING_BLOCKSIZE] = {"BLOCKSIZE", 4 * KIB, KIB, 16 * MIB},
+    [SETTING_BLOCKSIZE] = {"BLOCKSIZE", 4 * KIB, .min = KIB, .max = 16 * MIB},
     [SETTING_BLOCKCACHE] = {"BLOCKCACHE", 1, .words = booleans},
     [SETTING_IN_MEMORY] = {"IN_MEMORY", 0, .words = booleans},
-    [SETTING_MAX_FILESIZE] = {"MAX_FILESIZE", 10 * GIB, 16 * KIB, INT64_MAX},
-    [SETTING_MEMSTORE_FLUSHSIZE] = {"MEMSTORE_FLUSHSIZE", 128 * MIB, 16 * KIB, INT64_MAX},
+    [SETTING_MAX_FILESIZE] = {"MAX_FILESIZE", 10 * GIB, .min = 16 * KIB, .max = INT64_MAX},
+    [SETTING_MEMSTORE_FLUSHSIZE] = {"MEMSTORE_FLUSHSIZE", 128 * MIB, .min = 16 * KIB,
+                                    .max = INT64_MAX},
     [SETTING_SPLIT_POLICY] = {"SPLIT_POLICY", SPLIT_INCREASING,
                               .words = WORDS(
                                   "IncreasingToUpperBound" POLICY_SUFFIX, "SteppingSplitPolicy",
                                   "ConstantSize" POLICY_SUFFIX, "KeyPrefix" POLICY_SUFFIX,
                                   "DelimitedKeyPrefix" POLICY_SUFFIX, "Disabled" POLICY_SUFFIX)},
-    [SETTING_PREFIX_LENGTH] = {"KeyPrefix" POLICY_SUFFIX ".prefix_length", 0, 1, INT16_MAX},
-    [SETTING_DELIMITER] = {"DelimitedKeyPrefix" POLICY_SUFFIX ".delimiter", 0},
+    [SETTING_PREFIX_LENGTH] = {"KeyPrefix" POLICY_SUFFIX ".prefix_length", 0, .min = 1,
+                               .max = INT16_MAX},
+    [SETTING_DELIMITER] = {"DelimitedKeyPrefix" POLICY_SUFFIX ".delimiter", .usual = 0},
 };
 
 struct setting_values settings_default(void)

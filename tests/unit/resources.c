@@ -2,6 +2,8 @@
 #include "engine/internal.h"
 #include "tests/support/fixture.h"
 
+#include <sys/resource.h>
+
 static size_t count_files(struct fixture *fx, const char *suffix)
 {
     return folder_files(&fx->folder, suffix).count;
@@ -95,6 +97,84 @@ static void the_file_of_an_ingest_that_a_crash_cut_short_is_removed(void **state
     fixture_settle(fx);
     assert_int_equal(count_files(fx, ".cells"), before);
     assert_int_equal(count_versions(fx), 0);
+}
+
+static void a_full_blob_file_goes_while_the_next_is_in_use(void **state)
+{
+    enum { ROWS = 17 };
+    struct fixture *fx = with_little_memory(state);
+    put_rows(fx, 0, ROWS, 4 * MIB);
+    assert_int_equal(count_files(fx, ".blob"), 2);
+    check_rows(fx, ROWS, 4 * MIB);
+    must(cellfs_table_drop(fx->table, false, ERR));
+    fixture_settle(fx);
+    assert_in_range(disk_bytes(fx, ".blob"), 1, 5 * MIB);
+}
+
+static void a_store_may_have_more_files_than_the_process_has_descriptors(void **state)
+{
+    enum { DESCRIPTORS = 64, ROWS = 100 };
+    struct fixture *fx = with_little_memory(state);
+    for (size_t row = 0; row < ROWS; row++) {
+        char start[16];
+        snprintf(start, sizeof start, "%06zu", row);
+        must(cellfs_split(fx->table, slice_of(start), ERR));
+        put_rows(fx, row, 1, 10);
+    }
+    struct rlimit usual;
+    require(getrlimit(RLIMIT_NOFILE, &usual) == 0);
+    require(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS, usual.rlim_max}) == 0);
+    fixture_reopen(fx);
+    int64_t found = count_versions(fx);
+    require(setrlimit(RLIMIT_NOFILE, &usual) == 0);
+    assert_int_equal(found, ROWS);
+    assert_true(count_files(fx, ".cells") >= ROWS);
+}
+
+static void flush_rows(struct fixture *fx, size_t *rows, size_t files, size_t rows_each)
+{
+    for (; files; files--, *rows += rows_each) {
+        put_rows(fx, *rows, rows_each, 50000);
+        must(cellfs_flush(fx->table, ERR));
+    }
+}
+
+/* Stops with a compaction of 16 MB under way. */
+static size_t begin_a_long_compaction(struct fixture *fx)
+{
+    size_t rows = 0;
+    create_table(fx, "");
+    flush_rows(fx, &rows, 4, 80);
+    for (size_t files = count_files(fx, ".cells"); count_files(fx, ".cells") == files;)
+        require(manual_executor_step(&fx->executor, 0));
+    assert_int_equal(usage_of(fx).compactions, 0);
+    return rows;
+}
+
+static void a_small_compaction_overtakes_a_long_one(void **state)
+{
+    struct fixture *fx = *state;
+    size_t rows = begin_a_long_compaction(fx);
+    flush_rows(fx, &rows, 4, 1);
+    uint64_t before = fx->io.bytes_written;
+    while (!usage_of(fx).compactions)
+        require(manual_executor_step(&fx->executor, 0));
+    assert_in_range(fx->io.bytes_written - before, 1, MIB);
+    fixture_settle(fx);
+    assert_int_equal(usage_of(fx).compactions, 2);
+    check_rows(fx, rows, 50000);
+}
+
+static void a_compaction_that_a_split_or_a_close_cuts_short_leaves_no_file(void **state)
+{
+    struct fixture *fx = *state;
+    size_t rows = begin_a_long_compaction(fx);
+    must(cellfs_split(fx->table, BYTES("000001"), ERR));
+    for (int step = 0; step < 5; step++)
+        manual_executor_step(&fx->executor, 0);
+    fixture_reopen(fx);
+    assert_in_range(disk_bytes(fx, ".cells"), rows * 50000, rows * 50000 + MIB);
+    check_rows(fx, rows, 50000);
 }
 
 static void a_cold_family_does_not_keep_the_log_growing(void **state)
@@ -215,6 +295,10 @@ int main(void)
         fixture_test(files_go_when_the_last_reader_of_a_dropped_table_does),
         fixture_test(a_blob_file_goes_with_the_last_value_in_it),
         fixture_test(the_file_of_an_ingest_that_a_crash_cut_short_is_removed),
+        fixture_test(a_full_blob_file_goes_while_the_next_is_in_use),
+        fixture_test(a_store_may_have_more_files_than_the_process_has_descriptors),
+        fixture_test(a_small_compaction_overtakes_a_long_one),
+        fixture_test(a_compaction_that_a_split_or_a_close_cuts_short_leaves_no_file),
         fixture_test(a_cold_family_does_not_keep_the_log_growing),
         fixture_test(writers_wait_rather_than_exceed_the_memory_budget),
         fixture_test(writers_get_the_error_when_flushes_fail_and_go_on_when_they_work),

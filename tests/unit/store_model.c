@@ -91,7 +91,9 @@ static void move_clock(struct model_run *run)
 {
     int64_t step_ms =
         random_one_in(run->random, 12) ? 2 * HOUR_MS : (int64_t)random_below(run->random, 5) * 250;
-    int64_t system_ms = run->fx->clock.now_ms += random_one_in(run->random, 4) ? -step_ms : step_ms;
+    int64_t system_ms =
+        run->fx->clock.now_ms + (random_one_in(run->random, 4) ? -step_ms : step_ms);
+    run->fx->clock.now_ms = system_ms;
     if (system_ms > run->model.now_ms || run->model.now_ms - system_ms > HOUR_MS)
         run->model.now_ms = system_ms;
     model_forget(&run->model);

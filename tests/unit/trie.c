@@ -52,10 +52,11 @@ static void compare_with_keys_of(size_t letters, size_t longest, size_t stem)
     for (size_t i = 0; i < KEYS; i++) {
         uint8_t bytes[KEY_BYTES_MAX];
         slice key = slice_at(bytes, random_below(&random, longest + 1));
-        for (size_t at = 0; at < key.size; at++)
-            bytes[at] = at < stem && !random_one_in(&random, 100)
-                            ? 's'
-                            : (uint8_t)(random_below(&random, letters) * 255 / (letters - 1));
+        for (size_t at = 0; at < key.size; at++) {
+            bytes[at] = (uint8_t)(random_below(&random, letters) * 255 / (letters - 1));
+            if (at < stem && !random_one_in(&random, 100))
+                bytes[at] = 's';
+        }
         struct trie_key *known = compare_around(&root, &sorted, key);
         struct trie_key *inserted = trie_insert(&root, &arena, key, OWNER_BYTES);
         require(inserted && (!known || inserted == known));
