@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #define SEGMENT_BYTES (16 * MIB)
-#define RESERVE_BYTES (256 * KIB) /* Stays allocated, so that deletes work on a full disk. */
+#define RESERVE_BYTES MIB /* Stays allocated, so that deletes work on a full disk. */
 #define GROWTH_MAX (4 * MIB)
 #define SEQUENCE_MAX ((uint64_t)1 << 48)
 

@@ -17,7 +17,7 @@ static int getattr_directory(struct request *request, struct node *node, struct 
         cellfs_table_close(table);
         if (presence < 0)
             return presence;
-        if (replaced || (presence == CELLFS_ABSENT && !node->unstored && !sessions_create_in(node)))
+        if (replaced || (presence == CELLFS_ABSENT && !node->unstored && !sessions_write_in(node)))
             return request_refuse(request, ESTALE);
         node->outdated = false;
         node->kept = presence == CELLFS_KEPT;
@@ -85,7 +85,7 @@ static int truncate_by_name(struct request *request, struct node *node, uint64_t
         return 0;
     if (rc == 0)
         rc = request_refuse(request, ENOENT);
-    if (rc > 0 && (rc = session_open(request, node, &start, &session)) == 0) {
+    if (rc > 0 && (rc = session_open(request, place, node, &start, &session)) == 0) {
         if ((rc = session_resize(request, session, size)) == 0)
             rc = session_publish(request, session);
         session_close(request, session);
@@ -191,12 +191,14 @@ static int set_time(struct request *request, struct node *node,
         cellfs_draft_set_time(session->draft, mtime_ms);
     else
         rc = set_stored_time(request, node, mtime_ms);
+    node->dated = mtime_ms != CELLFS_NEWEST;
     bool whole_second = change->mtime.tv_nsec == 0;
     struct exception *exception = rc < 0 || node->kind != KIND_CELL ? NULL
                                   : whole_second ? exception_get(request, &request->place)
                                                  : exception_find(request, &request->place);
     if (exception) {
         exception->whole_second = whole_second;
+        exception->extracting = node->exclusive;
         exception_tidy(request->tree, exception);
     }
     return rc;

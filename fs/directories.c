@@ -68,14 +68,11 @@ static int remove_from_store(struct cellfs *store, const struct place *place,
     return cellfs_unkeep(place->table, place->key.row, place->key.family, err);
 }
 
-/* Files that are not in the store hold a directory back like any other. */
-static bool has_unstored_file(const struct node *top)
+/* What is not in the store yet, or never will be, holds a directory back like anything else. */
+static bool holds_unstored(const struct node *directory)
 {
-    for (const struct node *child = top->unstored_children ? top->children : NULL; child;
-         child = child->next)
-        if (child->unstored && node_is_file(child))
-            return true;
-    return top->kind > KIND_TABLE && sessions_create_in(top);
+    return directory->unstored_children ||
+           (directory->kind > KIND_TABLE && sessions_write_in(directory));
 }
 
 static int remove_directory(struct request *request)
@@ -85,7 +82,7 @@ static int remove_directory(struct request *request)
     struct node *node = node_find_shared(&tree->nodes, place->directory, place->name);
     if (!node || node_is_file(node))
         return request_refuse(request, node ? ENOTDIR : ENOENT);
-    int rc = has_unstored_file(node);
+    int rc = holds_unstored(node);
     if (!rc && is_piece(place->kind))
         rc = piece_has_members(request, place, MEMBERS_CREATED);
     else if (!rc)

@@ -71,7 +71,7 @@ static void exception_free(struct tree *tree, struct exception *exception)
     cell_collect(tree, exception->cell);
     tree->exception_bytes -= exception->charged;
     history_free(&exception->history);
-    buffer_free(&exception->backup);
+
     free(exception);
 }
 
@@ -230,17 +230,21 @@ void farewell_free(struct farewell *farewell)
     history_free(&farewell->history);
 }
 
-static bool adds_suffix(const struct place *from, const struct place *to)
+/* Names count as well as keys: `a%40b~` is not escaped. And when `name~` is taken or too long, vim
+ * changes the letters before the tilde. */
+static bool names_a_backup(const struct place *from, const struct place *to)
 {
+    slice name = slice_of(to->name);
     return to->kind == KIND_CELL && to->family_node == from->family_node &&
-           slice_starts_with(to->key.qualifier, from->key.qualifier);
+           (slice_starts_with(to->key.qualifier, from->key.qualifier) ||
+            slice_starts_with(name, slice_of(from->name)) || slice_ends_with(name, slice_of("~")));
 }
 
 void farewell_keep(struct request *request, const struct place *place, struct farewell *farewell,
-                   const struct place *renamed_to, bool history_went_along)
+                   const struct place *renamed_to)
 {
     size_t count = departed_count(&farewell->history);
-    bool backup = renamed_to && adds_suffix(place, renamed_to);
+    bool backup = renamed_to && names_a_backup(place, renamed_to);
     bool needed = count > 1 || (count && (backup || !renamed_to));
     struct exception *exception = (needed ? exception_get : exception_find)(request, place);
     if (!exception) {
@@ -253,9 +257,7 @@ void farewell_keep(struct request *request, const struct place *place, struct fa
     exception->siblings_left = count ? count - 1 : 0;
     exception->plain_is_absent = exception->whole_second = false;
     exception->has_backup = backup;
-    buffer_free(&exception->backup);
-    if (backup && history_went_along)
-        buffer_put(&exception->backup, renamed_to->key.qualifier);
+
     if (!renamed_to)
         exception->process->just_unlinked = exception;
     size_t bytes = own_bytes(exception) + exception->history.capacity;
@@ -266,7 +268,6 @@ void farewell_keep(struct request *request, const struct place *place, struct fa
     exception_tidy(request->tree, exception);
 }
 
-/* The versions move back: the backup keeps only the value that it was made for. */
 static int write_history(const struct place *place, const struct exception *saved, failure *err)
 {
     struct buffer mutations = {0};
@@ -279,12 +280,6 @@ static int write_history(const struct place *place, const struct exception *save
         if (history[i].value && !history[i].taken)
             buffer_push(&mutations, put);
     }
-    struct cellfs_mutation trim = {CELLFS_DELETE_CELL, place->key,
-                                   .timestamp = history[0].timestamp - 1};
-    trim.key.qualifier = buffer_slice(&saved->backup);
-    if (saved->backup.size && saved->siblings_left &&
-        mutations.size == (saved->siblings_left + 1) * sizeof trim)
-        buffer_push(&mutations, trim);
     struct cellfs_condition absent = {.key = place->key};
     int rc = buffer_check(&mutations, err);
     if (rc == 0 && mutations.size)
@@ -302,13 +297,13 @@ int exception_restore_history(struct request *request, const struct place *place
         !(exception->has_backup || (exclusive && exception->process->just_unlinked == exception)))
         return 0;
     struct exception saved = *exception;
-    exception->history = exception->backup = (struct buffer){0};
+    exception->history = (struct buffer){0};
     exception_free(tree, exception);
     int rc = UNLOCKED(request, write_history(place, &saved, &request->err));
     if (rc > 0)
         invalidate_cell(tree, place->family_node, place->key.qualifier, NULL);
     history_free(&saved.history);
-    buffer_free(&saved.backup);
+
     return rc;
 }
 

@@ -27,10 +27,11 @@ struct departed {
 struct exception {
     struct process *process;
     struct cell *cell;
-    bool plain_is_absent;  /* It appeared only because a sibling was created with O_EXCL. */
-    bool whole_second;     /* The plain name was given such an mtime, and must stay the newest. */
-    bool has_backup;       /* It was renamed to its name plus a suffix. */
-    struct buffer backup;  /* That qualifier, if the history went along. */
+    bool plain_is_absent; /* It appeared only because a sibling was created with O_EXCL. */
+    bool whole_second;    /* The plain name was given such an mtime, and must stay the newest. */
+    bool extracting;      /* And it was created with O_EXCL, so any sibling may be next. */
+    bool has_backup;      /* It was renamed to its name plus a suffix. */
+
     struct buffer history; /* struct departed, newest first. The first is no sibling. */
     size_t siblings_left;
     struct cellfs_access access;
@@ -67,7 +68,7 @@ struct farewell {
 void farewell_read(struct request *request, const struct place *place, struct farewell *farewell);
 /* Once the cell has gone. `renamed_to` is NULL for an unlink. Frees the farewell. */
 void farewell_keep(struct request *request, const struct place *place, struct farewell *farewell,
-                   const struct place *renamed_to, bool history_went_along);
+                   const struct place *renamed_to);
 void farewell_free(struct farewell *farewell);
 
 /* Before a plain name that does not exist is written. Returns 1 if its history has come back. */

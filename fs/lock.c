@@ -33,7 +33,8 @@ static int take(struct request *request, open_file *file, struct cell *cell, boo
     file->locked_alone = alone;
     DL_APPEND2(cell->lock_holders, file, prev_holder, next_holder);
     struct session *session = file->session;
-    if (!session || session->cell != cell || cell != cell_find(request->tree, &request->place))
+    if (!session || session->starts_empty || session->cell != cell ||
+        cell != cell_find(request->tree, &request->place))
         return 0;
     struct cellfs_version before = cellfs_draft_status(session->draft).version;
     int rc = UNLOCKED(request, cellfs_draft_refresh(session->draft, &request->err));

@@ -170,7 +170,7 @@ int lookup_directory(struct request *request, struct entry *entry)
         node && !node->outdated && (node->kept || node->kind <= KIND_TABLE || is_piece(node->kind));
     int presence = known ? CELLFS_HAS_CELLS + node->kept : probe_directory(request, place, &table);
     node = node_find_shared(&tree->nodes, place->directory, place->name);
-    if (presence == CELLFS_ABSENT && node && (node->unstored || sessions_create_in(node)))
+    if (presence == CELLFS_ABSENT && node && (node->unstored || sessions_write_in(node)))
         presence = CELLFS_HAS_CELLS;
     if (node && (presence == CELLFS_ABSENT || (table && table != node->table)))
         invalidate_name(tree, place->directory, place->name);
@@ -306,7 +306,7 @@ static int hidden_from_caller(struct request *request)
     const struct exception *exception = exception_find(request, place);
     if (!exception || place->kind == KIND_CELL)
         return exception && exception->plain_is_absent;
-    if (!exception->whole_second)
+    if (!exception->whole_second || !exception->extracting)
         return 0;
     /* The plain name will move on to make room for this sibling. */
     struct place plain = *place;

@@ -51,6 +51,8 @@ struct node {
     bool kept : 1;         /* The store keeps this row or family even if it is empty. */
     bool unstored : 1;     /* A scratch file or an empty piece: it exists only as this node. */
     bool large : 1;        /* Its listing is not cached. */
+    bool dated : 1;        /* Its mtime has been set since it was written. */
+    bool exclusive : 1;    /* It was created with O_EXCL, as by tar. */
     bool recently_used : 1;
     union {
         struct {

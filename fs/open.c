@@ -63,7 +63,7 @@ static int open_writer(struct request *request, struct node *node, struct cellfs
     start->key = place_is_cell(place) ? &place->key : NULL;
     start->timestamp = place->timestamp;
     struct session *session = node_session(node);
-    int rc = session ? 0 : session_open(request, node, start, &session);
+    int rc = session ? 0 : session_open(request, place, node, start, &session);
     if (rc < 0)
         return rc;
     if (truncates)
@@ -195,7 +195,13 @@ static int prepare_name(struct request *request, int flags, struct cellfs_access
         exception->plain_is_absent = false;
         exception_tidy(request->tree, exception);
     }
-    int rc = UNLOCKED(request, cellfs_set_access(place->table, &place->key, CELLFS_NEWEST, access,
+    /* Its siblings came first, so this is a copy, and must push none of them out. */
+    int rc = restored || !stored
+                 ? 0
+                 : UNLOCKED(request, cellfs_set_time(place->table, &place->key, version.timestamp,
+                                                     version.timestamp, &version, &request->err));
+    if (rc >= 0)
+        rc = UNLOCKED(request, cellfs_set_access(place->table, &place->key, CELLFS_NEWEST, access,
                                                  &version, &request->err));
     return rc < 0 ? rc : NAME_HIDDEN;
 }
@@ -259,6 +265,8 @@ static int create(struct request *request, mode_t mode, int flags, struct entry 
             entry->attribute_seconds = entry->name_seconds;
         else
             entry->name_seconds = 0;
+        node->exclusive = flags & O_EXCL;
+        opened->file->session->starts_empty = flags & O_TRUNC;
         give_node(node, entry);
         node_set_unstored(&tree->nodes, node, place->kind == KIND_SCRATCH);
         invalidate_listing(tree, place->directory, true);

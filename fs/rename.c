@@ -27,20 +27,31 @@ static struct mover *mover_at(const struct rename *rename, size_t at)
                : NULL;
 }
 
+static int add_mover(struct rename *rename, struct node *node)
+{
+    struct mover *mover = (void *)buffer_reserve(&rename->movers, sizeof *mover);
+    if (!mover || !(mover->name = strdup(rename->to->name)))
+        return error_memory(&rename->request->err);
+    mover->node = node;
+    node->holds++;
+    rename->movers.size += sizeof *mover;
+    return 0;
+}
+
 static int gather_nodes(struct rename *rename)
 {
     const struct place *from = rename->from;
-    struct nodes *nodes = &rename->request->tree->nodes;
-    for (struct node *node = NULL;
-         (node = node_next_named(nodes, from->directory, from->name, node));) {
-        struct mover *mover = (void *)buffer_reserve(&rename->movers, sizeof *mover);
-        if (!mover || !(mover->name = strdup(rename->to->name)))
-            return error_memory(&rename->request->err);
-        mover->node = node;
-        node->holds++;
-        rename->movers.size += sizeof *mover;
-    }
-    return 0;
+    struct tree *tree = rename->request->tree;
+    int rc = 0;
+    struct node *node = NULL;
+    while (rc == 0 && (node = node_next_named(&tree->nodes, from->directory, from->name, node)))
+        rc = add_mover(rename, node);
+    /* A writer whose node an earlier rename replaced still writes this cell. */
+    struct cell *cell = place_is_cell(from) ? cell_find(tree, from) : NULL;
+    for (struct session *each = cell ? cell->sessions : NULL; rc == 0 && each; each = each->next)
+        if (each->node->gone && !each->cancelled && each->timestamp == from->timestamp)
+            rc = add_mover(rename, each->node);
+    return rc;
 }
 
 static void move_nodes(struct rename *rename)
@@ -129,10 +140,12 @@ static int describe_source(struct rename *rename, struct cellfs_arrival *arrival
     arrival->mtime_ms = version.timestamp;
     arrival->access = version.access;
     const struct mover *mover;
-    for (size_t i = 0; (mover = mover_at(rename, i)); i++)
-        if (!mover->node->outdated && mover->node->use &&
-            mover->node->use->refused_mtime_ms != CELLFS_NEWEST)
-            arrival->mtime_ms = mover->node->use->refused_mtime_ms;
+    for (size_t i = 0; (mover = mover_at(rename, i)); i++) {
+        const struct node *node = mover->node;
+        arrival->dated |= !node->outdated && node->dated;
+        if (!node->outdated && node->use && node->use->refused_mtime_ms != CELLFS_NEWEST)
+            arrival->mtime_ms = node->use->refused_mtime_ms;
+    }
     return 0;
 }
 
@@ -162,7 +175,7 @@ static int move_in_store(struct rename *rename, struct cellfs_version *stored)
         rc = UNLOCKED(request, cellfs_move(from->table, &from->key, from->timestamp, &arrival,
                                            stored, &request->err));
         if (rc >= 0 && leaves)
-            farewell_keep(request, from, &farewell, to, rc == CELLFS_STORED_WITH_HISTORY);
+            farewell_keep(request, from, &farewell, to);
         else
             farewell_free(&farewell);
     }
@@ -228,7 +241,7 @@ static int rename_row(struct rename *rename)
     const struct place *to = rename->to;
     struct node *row = mover_at(rename, 0) ? mover_at(rename, 0)->node : NULL;
     struct node *replaced = node_find_shared(&tree->nodes, to->directory, to->name);
-    if (!row || (replaced && sessions_create_in(replaced)))
+    if (!row || (replaced && sessions_write_in(replaced)))
         return request_refuse(request, row ? ENOTEMPTY : ENOENT);
     if (for_sessions_in_row(request, row, false) < 0 ||
         UNLOCKED(request,
@@ -279,40 +292,30 @@ static int rename_scratch(struct rename *rename)
     return session->files ? 0 : session_close(request, session);
 }
 
-/* An editor's backup: the text goes on as a scratch file, and the table is open meanwhile. */
+/* An editor's backup. The table stays declared, so a save that then fails changes nothing. */
 static int rename_schema(struct rename *rename)
 {
     struct request *request = rename->request;
     struct tree *tree = request->tree;
     const struct place *to = rename->to;
-    struct cell *cell = cell_find(tree, rename->from);
-    if (cell && cell->sessions)
-        return error_set(&request->err, EBUSY, ".schema is open for writing");
     struct cellfs_value *text = NULL;
     struct cellfs_draft_start start = {.timestamp = CELLFS_NEWEST};
     int rc = read_stored(request, rename->from, &start.version, &text);
     if (rc <= 0)
         return rc < 0 ? rc : request_refuse(request, ENOENT);
     start.value = text;
-    rc = UNLOCKED(request, cellfs_schema_withdraw(to->table, &request->err));
-    struct node *node = NULL;
-    if (rc == 0) {
-        invalidate_table(tree, to->table_node);
-        forget_name(request, rename->from);
-        forget_name(request, to);
-        if (!(node = node_new(&tree->nodes, to->directory, to->name, KIND_SCRATCH)))
-            rc = error_memory(&request->err);
-    }
-    if (node) {
-        struct place from = request->place;
-        struct session *session;
+    forget_name(request, to);
+    struct node *node = node_new(&tree->nodes, to->directory, to->name, KIND_SCRATCH);
+    struct session *session;
+    if (!node) {
+        rc = error_memory(&request->err);
+    } else {
         node->holds++;
-        request->place = *to;
-        if ((rc = session_open(request, node, &start, &session)) == 0) {
+        if ((rc = session_open(request, to, node, &start, &session)) == 0) {
             session->creating = true;
             node_set_unstored(&tree->nodes, node, true);
+            forget_name(request, rename->from);
         }
-        request->place = from;
         node_release(&tree->nodes, node);
     }
     cellfs_value_release(text);

@@ -9,11 +9,10 @@
 /* The store's own sync follows within the other half of a second. */
 enum { STAGE_APPENDS_MS = 400 };
 
-int session_open(struct request *request, struct node *node, const struct cellfs_draft_start *start,
-                 struct session **out)
+int session_open(struct request *request, const struct place *place, struct node *node,
+                 const struct cellfs_draft_start *start, struct session **out)
 {
     struct tree *tree = request->tree;
-    const struct place *place = &request->place;
     struct cellfs_draft *draft = NULL;
     int rc = UNLOCKED(request, cellfs_draft_open(place->table, start, &draft, &request->err));
     if (rc == 0 && (node->gone || place->kind == KIND_SCRATCH))
@@ -30,11 +29,12 @@ int session_open(struct request *request, struct node *node, const struct cellfs
                                 .draft = draft,
                                 .timestamp = place->timestamp,
                                 .opener = request->caller.thread,
-                                .creating = start->creates};
+                                .creating = start->creates,
+                                .cancelled = node->gone};
     DL_APPEND(cell->sessions, session);
     node->holds++;
     node->use->session = session;
-    node->cache_filled = false;
+    node->cache_filled = node->favoured = false;
 
     /* The close that publishes is not waited for, so the kernel must not answer for the cell from
      * its cache. It knows as much of the node that is written, but not of any other. */
@@ -74,7 +74,8 @@ static void rebind(struct tree *tree, struct session *session, const struct cell
     if (!session->modified && (stored->timestamp != expected->timestamp ||
                                !access_equal(stored->access, expected->access)))
         tree->kernel->drop_attributes(tree->kernel, node_id(node));
-    session->creating = session->modified = false;
+    session->creating = session->modified = session->starts_empty = false;
+    node->use->refused_mtime_ms = CELLFS_NEWEST;
     node->outdated = node->gone;
     if (!node->use->readers)
         node->version = *stored;
@@ -143,21 +144,13 @@ struct session *session_creating(struct tree *tree, const struct place *place)
 
 bool sessions_write_in(const struct node *directory)
 {
-    const struct cell *cell = directory->cells;
-    while (cell && !cell->sessions)
-        cell = cell->next;
-    return cell != NULL;
-}
-
-bool sessions_create_in(const struct node *directory)
-{
     for (const struct cell *cell = directory->cells; cell; cell = cell->next)
         for (const struct session *session = cell->sessions; session; session = session->next)
-            if (session->creating)
+            if (!session->cancelled)
                 return true;
     for (const struct node *family = directory->kind == KIND_ROW ? directory->children : NULL;
          family; family = family->next)
-        if (sessions_create_in(family))
+        if (sessions_write_in(family))
             return true;
     return false;
 }
@@ -176,8 +169,8 @@ int sessions_cancel(struct request *request, const struct place *place)
         if (place->kind == KIND_SIBLING && session->timestamp != place->timestamp)
             continue;
         rc = UNLOCKED(request, cellfs_draft_cancel(session->draft, &request->err));
-        session->creating = false;
-        session->node->shared = false;
+        session->creating = session->node->shared = false;
+        session->cancelled = true;
     }
     return rc;
 }
@@ -234,6 +227,7 @@ int tree_write(struct tree *tree, struct caller caller, open_file *file, slice b
     if (rc == 0 && (rc = drop_privileges(&request, session)) == 0) {
         session->modified = true;
         session->last_writer = caller.thread;
+        file->node->dated = false;
         rc = UNLOCKED(&request, cellfs_draft_write(session->draft, bytes, offset, &request.err));
     }
     if (rc == 0 && offset == CELLFS_AT_END && !session->appender) {

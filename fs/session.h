@@ -12,6 +12,8 @@ struct session {
     unsigned files;    /* More than one when it is opened again by way of /dev/fd. */
     pid_t opener, last_writer;
     bool creating;      /* Its name exists only through it. */
+    bool cancelled;     /* Its name was unlinked. */
+    bool starts_empty;  /* It was created with O_TRUNC, and has stored nothing yet. */
     bool kernel_misled; /* The kernel's size for the node may not be that of what gets stored. */
     bool modified;      /* Since the node was bound. */
     bool appender;      /* It is in tree->appenders. */
@@ -30,9 +32,9 @@ struct handle_of_file {
     open_file *prev, *next;
 };
 
-/* These need the claim of the node, and request->place for it. */
-int session_open(struct request *request, struct node *node, const struct cellfs_draft_start *start,
-                 struct session **out);
+/* These need the claim of the node. */
+int session_open(struct request *request, const struct place *place, struct node *node,
+                 const struct cellfs_draft_start *start, struct session **out);
 int session_resize(struct request *request, struct session *session, uint64_t size);
 int session_publish(struct request *request, struct session *session);
 /* Publishes, unless it is a scratch file. */
@@ -42,9 +44,8 @@ bool session_belongs_to(const struct session *session, struct caller caller);
 
 /* The session by which a name exists before it is stored, or NULL. */
 struct session *session_creating(struct tree *tree, const struct place *place);
-/* Whether any cell in a family is open for writing; in a row or a family, is being created. */
+/* Whether a cell in a row or a family is open for writing, and so may be stored there yet. */
 bool sessions_write_in(const struct node *directory);
-bool sessions_create_in(const struct node *directory);
 /* For a name that is being deleted or replaced, with all of its siblings if it is a plain one. */
 int sessions_cancel(struct request *request, const struct place *place);
 /* Publishes what is pending under exactly that name. */

@@ -42,7 +42,7 @@ int tree_new(struct cellfs *store, struct kernel *kernel, const struct tree_opti
     int rc = nodes_init(&tree->nodes) ? executor->start(executor, &tree->keeper, err)
                                       : error_memory(err);
     if (rc < 0 || executor->start(executor, &tree->pruner, err) < 0) {
-        tree_free(tree);
+        tree_free(tree, true);
         return error_result(err);
     }
     cellfs_watch(store, tree_hear_change, tree);
@@ -66,7 +66,14 @@ static void close_scratch_files(struct tree *tree)
     request_end(&request, 0);
 }
 
-void tree_free(struct tree *tree)
+static void cancel_empty_drafts(struct tree *tree)
+{
+    for (open_file *file = tree->files; file; file = file->next)
+        if (file->session && !cellfs_draft_status(file->session->draft).version.size)
+            cellfs_draft_cancel(file->session->draft, &(failure){0});
+}
+
+void tree_free(struct tree *tree, bool unmounted)
 {
     if (!tree)
         return;
@@ -74,6 +81,8 @@ void tree_free(struct tree *tree)
     tree_stop(tree);
     executor->stop(executor, &tree->keeper);
     locks_abandon(tree);
+    if (!unmounted)
+        cancel_empty_drafts(tree);
     while (tree->files)
         tree_release(tree, tree->files);
     close_scratch_files(tree);

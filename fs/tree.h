@@ -49,8 +49,10 @@ int tree_new(struct cellfs *store, struct kernel *kernel, const struct tree_opti
              struct tree **out, failure *err);
 /* Ends the background work that talks to the kernel. Requests must still be served meanwhile. */
 void tree_stop(struct tree *tree);
-/* Publishes what open files have written. No request may be under way. */
-void tree_free(struct tree *tree);
+/* Publishes what open files have written. No request may be under way. If the kernel has
+ * `unmounted`, their last closes are only late; otherwise one that is still empty stores nothing.
+ */
+void tree_free(struct tree *tree, bool unmounted);
 
 struct caller {
     pid_t thread;

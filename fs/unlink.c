@@ -37,7 +37,7 @@ static int unlink_cell(struct request *request)
         farewell_free(&farewell);
         return error_result(&request->err);
     }
-    farewell_keep(request, place, &farewell, NULL, false);
+    farewell_keep(request, place, &farewell, NULL);
     return 0;
 }
 

@@ -233,6 +233,7 @@ struct cellfs_arrival {
     int64_t timestamp;
     int64_t mtime_ms;            /* The file's. */
     struct cellfs_access access; /* The file's. */
+    bool dated; /* Its mtime was set, as by a restore, and is not that of its last write. */
 };
 
 enum cellfs_arrived {

@@ -122,7 +122,7 @@ void server_stop(struct server *server)
     if (server->tree)
         tree_stop(server->tree);
     loop_stop(&server->loop);
-    tree_free(server->tree);
+    tree_free(server->tree, server->session && fuse_session_exited(server->session));
     if (server->mounted)
         fuse_session_unmount(server->session);
     if (server->session)

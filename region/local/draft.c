@@ -138,7 +138,7 @@ static void swap_ropes(struct draft *draft)
 /* A draft appends from its first write at the end until it writes anywhere else. */
 static int choose_mode(struct draft *draft, bool at_end, failure *err)
 {
-    if (at_end && !draft->appends && draft->state != DRAFT_WRITTEN && !is_schema(draft)) {
+    if (at_end && !draft->appends && !draft->has_written) {
         if (rope_settle(&draft->body, engine_for(draft), err) < 0)
             return error_result(err);
         swap_ropes(draft);
@@ -158,7 +158,7 @@ static int note_write(struct draft *draft, uint64_t from, uint64_t to)
     uint64_t tail_at = draft->body.chunked_size;
     draft->changed_from = MIN(draft->changed_from, from > tail_at ? from - tail_at : 0);
     draft->changed_to = MAX(draft->changed_to, to > tail_at ? to - tail_at : 0);
-    draft->header_changed = true;
+    draft->header_changed = draft->has_written = true;
     draft->asked_mtime_ms = CELLFS_NEWEST;
     if (draft->timestamp == CELLFS_NEWEST)
         draft->shown.timestamp = engine_now(engine_for(draft));
@@ -189,16 +189,31 @@ static int check_size(const struct draft *draft, uint64_t size, failure *err)
     return check_value_size(size, err);
 }
 
+/* Adds the table's schema as its file has it, and gives its version. */
+static struct cellfs_version read_schema(const struct draft *draft, struct buffer *text)
+{
+    struct schema *schema = table_schema(table_for(draft));
+    struct cellfs_version version = draft->shown;
+    if (schema->public.declared) {
+        buffer_put(text, schema->public.text);
+        version.timestamp = schema->public.mtime_ms;
+        version.access = schema->public.access;
+    }
+    schema_unref(schema);
+    return version;
+}
+
 int draft_check_text(const struct draft *draft, size_t end, failure *err)
 {
-    slice text = buffer_slice(&draft->body.tail);
-    if (end <= text.size) {
-        const uint8_t *line_end = end ? memrchr(text.data, '\n', end) : NULL;
-        text.size = line_end ? (size_t)(line_end - text.data) : 0;
-    }
+    struct buffer text = {0};
+    buffer_put(&text, buffer_slice(&draft->base.tail));
+    buffer_put(&text, slice_at(draft->body.tail.data, MIN(end, draft->body.tail.size)));
+    while (end != SIZE_MAX && text.size && text.data[text.size - 1] != '\n')
+        text.size--;
     struct schema *schema = NULL;
-    int rc = schema_parse(text, &schema, err);
+    int rc = text.failed ? error_memory(err) : schema_parse(buffer_slice(&text), &schema, err);
     schema_unref(schema);
+    buffer_free(&text);
     return rc;
 }
 
@@ -276,21 +291,37 @@ void local_draft_set_access(struct cellfs_draft *draft, struct cellfs_access acc
     draft_of(draft)->header_changed = true;
 }
 
+/* Loads the version as it is now. If there is none, the rope stays empty. */
+static int load_current(struct draft *draft, struct rope *rope, struct cellfs_version *version,
+                        failure *err)
+{
+    if (is_schema(draft)) {
+        *version = read_schema(draft, &rope->tail);
+        return buffer_check(&rope->tail, err);
+    }
+    struct cellfs_value *value = NULL;
+    int rc =
+        local_get(draft->public.table, &draft->public.key, draft->timestamp, version, &value, err);
+    if (rc > 0)
+        rc = value_add_to(value, rope, engine_for(draft), err);
+    cellfs_value_release(value);
+    return rc;
+}
+
 int local_draft_refresh(struct cellfs_draft *public, failure *err)
 {
     struct draft *draft = draft_of(public);
-    if (draft->state == DRAFT_WRITTEN || draft->cancelled || is_schema(draft))
+    if (draft->has_written || draft->cancelled)
         return 0;
-    struct cellfs_version version;
-    struct cellfs_value *value;
-    int rc = local_get(public->table, &public->key, draft->timestamp, &version, &value, err);
-    if (rc <= 0)
-        return rc;
+    struct rope current = {0};
+    struct cellfs_version version = draft->shown;
+    if (load_current(draft, &current, &version, err) < 0) {
+        rope_free(&current);
+        return error_result(err);
+    }
     rope_free(&draft->base);
     rope_free(&draft->body);
-    draft->body = value->rope;
-    value->rope = (struct rope){0};
-    cellfs_value_release(value);
+    draft->body = current;
     draft->staged_shape = UINT64_MAX;
     draft->appends = false;
     draft->shown = version;
@@ -324,20 +355,38 @@ int local_draft_cancel(struct cellfs_draft *public, failure *err)
     return edit_end(&edit, 0, err);
 }
 
+/* After an append is published, all that the draft holds is `stored`, which it takes over. */
+static void rebase(struct draft *draft, struct rope *stored)
+{
+    rope_free(&draft->base);
+    rope_free(&draft->body);
+    draft->base = *stored;
+    *stored = (struct rope){0};
+}
+
 static int publish_schema(struct draft *draft, struct cellfs_version *version, failure *err)
 {
+    struct rope text = {0};
     struct batch batch;
     batch_init(&batch);
     draft_unstage(draft, &batch);
-    int rc = alter_declare(table_for(draft), buffer_slice(&draft->body.tail), draft->asked_mtime_ms,
+    if (draft->appends)
+        read_schema(draft, &text.tail);
+    buffer_put(&text.tail, buffer_slice(&draft->body.tail));
+    int rc = buffer_check(&text.tail, err);
+    if (rc == 0)
+        rc = alter_declare(table_for(draft), buffer_slice(&text.tail), draft->asked_mtime_ms,
                            &draft->shown.access, &batch, err);
+    if (rc == 0) {
+        if (draft->appends)
+            rebase(draft, &text);
+        draft->staged = draft->has_written = false;
+        draft->state = DRAFT_CLEAN;
+        *version = local_draft_status(&draft->public).version;
+    }
     batch_free(&batch);
-    if (rc < 0)
-        return rc;
-    draft->staged = false;
-    draft->state = DRAFT_CLEAN;
-    *version = local_draft_status(&draft->public).version;
-    return 1;
+    rope_free(&text);
+    return rc < 0 ? rc : 1;
 }
 
 static int publish_cell(struct draft *draft, struct edit *edit, struct history *history,
@@ -348,6 +397,8 @@ static int publish_cell(struct draft *draft, struct edit *edit, struct history *
     unsigned wants = draft->appends ? WANT_NAMED_VALUE : 0;
     if (history_read(history, edit, &draft->public.key, draft->timestamp, wants, err) < 0)
         return error_result(err);
+    /* Its close has succeeded, so it should show at once, also on a disk that has filled since. */
+    edit->batch->frees_space = draft->staged;
     drafts_doom(edit, draft, FATE_SUPERSEDED);
     if (draft->state == DRAFT_CREATED && history->named)
         return 0;
@@ -370,12 +421,9 @@ static int publish_cell(struct draft *draft, struct edit *edit, struct history *
         history_commit(edit, history, put_at, version, err) < 0)
         return error_result(err);
 
-    if (draft->appends) {
-        rope_free(&draft->base);
-        rope_free(&draft->body);
-        draft->base = *joined;
-        *joined = (struct rope){0};
-    }
+    if (draft->appends)
+        rebase(draft, joined);
+    draft->has_written = false;
     draft->own_version = version->timestamp;
     draft->asked_mtime_ms = CELLFS_NEWEST;
     draft->shown = *version;

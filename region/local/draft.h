@@ -19,6 +19,7 @@ struct draft {
 
     /* Its owner's alone. If it `appends`, its contents are `base` and then `body`. */
     bool appends;
+    bool has_written; /* Since it last published, even if a rival has cancelled that. */
     struct rope base, body;
     struct cellfs_version shown;
     int64_t asked_mtime_ms;

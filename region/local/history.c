@@ -120,18 +120,25 @@ int history_check_room(struct edit *edit, const struct history *history, failure
                      expired ? "it is older than the TTL" : "VERSIONS newer ones exist");
 }
 
-/* How many versions an open table must keep for this one to push none out. */
+/* How many versions an open table must keep for this one to push none out. A plain write may,
+ * unless it completes a copy whose siblings came first, or rolls back to a version that the cell
+ * has. */
 static int count_needed(struct edit *edit, const struct history *history,
                         const struct incoming *incoming, uint64_t *versions, failure *err)
 {
-    enum origin origin = history->count ? history->newest.put.flags : ORIGIN_PLAIN;
-    *versions = incoming->timestamp == CELLFS_NEWEST ? 0 : history->count + !history->named;
-    if (incoming->timestamp != CELLFS_NEWEST || edit->reading.schema->public.declared ||
-        origin == ORIGIN_PLAIN || (origin == ORIGIN_SIBLING && !incoming->copied))
+    bool plain = incoming->timestamp == CELLFS_NEWEST;
+    *versions = plain ? 0 : history->count + !history->named;
+    if (!plain || !history->count || edit->reading.schema->public.declared)
+        return 0;
+    enum origin origin = history->newest.put.flags;
+    bool completes =
+        origin == ORIGIN_COPIED_SIBLING || (origin == ORIGIN_SIBLING && incoming->copied);
+    bool older = incoming->dated && incoming->mtime_ms < history->newest.put.timestamp;
+    if (!completes && !older)
         return 0;
     struct history all;
-    int rc = history_read(&all, edit, &history->key, CELLFS_NEWEST, WANT_ALL, err);
-    *versions = all.count + 1;
+    int rc = history_read(&all, edit, &history->key, incoming->mtime_ms, WANT_ALL, err);
+    *versions = completes || (all.named && all.timestamp == incoming->mtime_ms) ? all.count + 1 : 0;
     history_free(&all);
     return rc;
 }

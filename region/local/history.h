@@ -51,6 +51,7 @@ struct incoming {
     int64_t timestamp; /* The version that its name gives, or CELLFS_NEWEST. */
     int64_t mtime_ms;  /* The timestamp that it would like, or CELLFS_NEWEST. */
     bool copied;       /* Its mtime was set, or it was renamed. */
+    bool dated;        /* It was renamed, after its mtime was set. */
     bool renamed;      /* It brings its own access, and adds nothing if it is not new. */
     struct cellfs_access access;
     int64_t replaces; /* A version to take the place of if that is the newest, or CELLFS_NEWEST. */

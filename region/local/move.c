@@ -63,6 +63,7 @@ static int arrive(struct edit *edit, const struct history *target, const struct 
     struct incoming incoming = {.timestamp = to->timestamp,
                                 .mtime_ms = to->mtime_ms,
                                 .copied = true,
+                                .dated = to->dated,
                                 .renamed = true,
                                 .access = to->access,
                                 .replaces = CELLFS_NEWEST};

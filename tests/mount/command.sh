@@ -83,7 +83,8 @@ case_foreground_ends_cleanly_on_sigterm() {
     eventually mountpoint -q "$W/f"
     mkdir -p "$W/f/default/t/r/f"
     refused 'Invalid argument' touch "$W/f/default/t/r/f/c@007"
-    exec 3>"$W/f/default/t/r/f/open"
+    put "$W/f/default/t/r/f/waiting" good
+    exec 3>"$W/f/default/t/r/f/open" 4>"$W/f/default/t/r/f/waiting"
     echo unfinished >&3
     kill -TERM $!
     wait $!
@@ -91,6 +92,7 @@ case_foreground_ends_cleanly_on_sigterm() {
     grep -q 'default/t/r/f/c@007: no cell or version has this name' "$W/stderr"
     store f
     eq unfinished "$(cat "$W/f/default/t/r/f/open")"
+    eq good "$(versions "$W/f/default/t/r/f/waiting")"
 }
 
 case_daemon_keeps_none_of_its_callers_files() {

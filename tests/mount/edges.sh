@@ -204,6 +204,40 @@ case_mv_star_within_the_mount() {
     eq '1|3|2' "$(versions c)"
 }
 
+case_truncate_by_name_leaves_no_old_bytes() {
+    put c hello-secret
+    exec 3<c
+    python3 -c 'import os; os.truncate("c", 0)'
+    printf X 1<>c
+    eq 'X hello-secret' "$(cat c) $(cat <&3)"
+}
+
+case_appender_follows_a_cell_that_was_saved_over() {
+    put c 1
+    exec 3>>c
+    echo a >&3
+    sed -i s/1/2/ c
+    mv c d
+    echo b >&3
+    exec 3>&-
+    eq 'd d@TS d@TS' "$(names)"
+    eq '2 a b' "$(paste -sd' ' d)"
+}
+
+case_refused_mtime_ends_with_its_version() {
+    put "$T/.schema" "{NAME => 'f', VERSIONS => 2}"
+    put d 1 2
+    put c 1 2
+    touch -d @5 c
+    put c precious
+    refused 'out of range' mv c d@5000
+}
+
+case_newest_answers_to_the_time_it_was_given() {
+    put c x
+    python3 -c 'import os; os.utime("c", (5, 5)); os.stat("c@5000")'
+}
+
 case_same_bytes_add_no_version() {
     put "$W/same" x
     touch -d @5 "$W/same"

@@ -84,9 +84,65 @@ case_install_and_tee() {
 case_sed_with_a_backup() {
     put c one two
     sed -i.bak s/two/three/ c
-    eq 'three|two|one,two' "$(versions c),$(versions c.bak)"
+    eq 'three|two|one,two|one' "$(versions c),$(versions c.bak)"
     sed -i.bak s/three/four/ c
-    eq 'four|three|two,three|two' "$(versions c),$(versions c.bak)"
+    eq 'four|three|two,three|two|one' "$(versions c),$(versions c.bak)"
+}
+
+case_vim_keeps_history_whatever_it_calls_its_backup() {
+    local name long
+    long=$(printf 'a%.0s' {1..252})
+    put taken~ other
+    for name in me%40163 %2E taken "$long"; do
+        put "$name" 1 2
+        vim -u NONE -N -n -es -c 'set backupskip= writebackup' -c 's/^/E/' -c wq -- "$name"
+    done
+    eq 'E2|2|1 E2|2|1 E2|2|1' "$(versions me%40163) $(versions %2E) $(versions taken)"
+    eq '1 2' "$(cat "${long:0:250}%+"/* | paste -sd' ')"
+}
+
+case_plain_cp_loses_no_version() {
+    mkdir "$W/from"
+    put "$W/from/c" 4
+    local i
+    for i in 1 2 3; do put "$W/from/c@$i" "$i"; done
+    cp "$W/from"/c@* "$W/from/c" .
+    eq '4|3|2|1' "$(versions c)"
+}
+
+case_rollback_of_an_open_table_is_repeatable() {
+    put c 1 2 3
+    rsync -a "$M/" "$W/backup/"
+    put c 4
+    for _ in 1 2; do
+        rsync -a --modify-window=-1 "$W/backup/" "$M/"
+        eq '3|4|3|2|1' "$(versions c)"
+    done
+}
+
+case_lock_keeps_what_was_written_before_it() {
+    put c 0
+    exec 9>c 8>d
+    printf AAAA >&9
+    put c bbbbbbbbbbbb
+    put d a-long-value
+    flock 9
+    flock 8
+    echo CC >&9
+    echo B >&8
+    exec 9>&- 8>&-
+    eq 'AAAACC B' "$(cat c) $(cat d)"
+}
+
+case_schema_appends_lose_nothing() {
+    put "$T/.schema" "{NAME => 'f'}"
+    exec 3>>"$T/.schema"
+    echo "{NAME => 'g'}" >&3
+    echo "{NAME => 'h'}" >>"$T/.schema"
+    exec 3>&-
+    eq fgh "$(cut -d"'" -f2 "$T/.schema" | tr -d '\n')"
+    refused 'Invalid argument' sed -i.bak s/VERSIONS/VERSOINS/ "$T/.schema"
+    same "$T/.schema.bak" "$T/.schema"
 }
 
 case_gzip_and_back() {

@@ -137,7 +137,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     struct mounted *m = *state;
-    tree_free(m->tree);
+    tree_free(m->tree, true);
     fixture_free(m->fx);
     buffer_free(&m->told);
     free(m);
