@@ -119,7 +119,8 @@ static void a_draft_still_makes_one_version_after_that_is_dated_and_moved(void *
     must(cellfs_draft_publish(draft, &version, ERR));
     must(cellfs_set_time(fx->table, &key, CELLFS_NEWEST, 7, &version, ERR));
     must(cellfs_draft_write(draft, BYTES("b"), 1, ERR));
-    struct cellfs_arrival to = {fx->table, key_of("s/f/q"), CELLFS_NEWEST, CELLFS_NEWEST, {0}};
+    struct cellfs_arrival to = {fx->table, key_of("s/f/q"), CELLFS_NEWEST, CELLFS_NEWEST,
+                                .dated = false};
     must_fail(cellfs_draft_follow(draft, &to, 7, ERR), EBUSY, "must be published");
     must(cellfs_draft_publish(draft, &version, ERR));
     must(cellfs_move(fx->table, &key, CELLFS_NEWEST, &to, &version, ERR));
@@ -160,7 +161,7 @@ static void a_file_that_is_no_newer_and_has_the_same_bytes_adds_no_version(void 
     create_table(fx, "");
     put_rows(fx, 0, 1, CHUNK_BYTES + 5);
     struct cellfs_value *value = cellfs_value_new(get_bytes(fx, "000000/f/q"));
-    struct cellfs_arrival to = {fx->table, key_of("000000/f/q"), CELLFS_NEWEST, 5, {0}};
+    struct cellfs_arrival to = {fx->table, key_of("000000/f/q"), CELLFS_NEWEST, 5, .dated = false};
     for (int repeat = 0; repeat < 2; repeat++) {
         struct cellfs_version version;
         assert_int_equal(cellfs_arrive(&to, value, &version, ERR), CELLFS_STORED);

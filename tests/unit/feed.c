@@ -47,7 +47,8 @@ static void each_change_is_announced_with_its_cell_or_row(void **state)
 {
     struct fixture *fx = watched(state);
     struct cellfs_key key = key_of("r/f/q");
-    struct cellfs_arrival to = {fx->table, key_of("s/f/p"), CELLFS_NEWEST, CELLFS_NEWEST, {0}};
+    struct cellfs_arrival to = {fx->table, key_of("s/f/p"), CELLFS_NEWEST, CELLFS_NEWEST,
+                                .dated = false};
     struct cellfs_version version;
     put(fx, "r/f/q", "v");
     must(cellfs_append(fx->table, &key, BYTES("w"), ERR));

@@ -128,35 +128,28 @@ static void before_call(void *context, enum io_call call, const char *name)
     }
 }
 
-/* Returns whether it has made all rows so far durable. */
-static bool act(struct disk *disk)
+/* Each of these ways makes all rows so far durable. */
+enum way { SYNC, FLUSH, WAIT, COMPACT, SPLIT, REOPEN, WAYS };
+
+static void make_durable(struct disk *disk, enum way way)
 {
     struct fixture *fx = disk->fx;
-    char row[24];
-    switch (random_below(&fx->random, 12)) {
-    case 0:
-        return must(cellfs_sync(fx->store, ERR)) == 0;
-    case 1:
-        return must(cellfs_flush(fx->table, ERR)) == 0;
-    case 2:
-        return must(cellfs_compact(fx->table, ERR)) == 0;
-    case 3:
-        snprintf(row, sizeof row, "%06zu", disk->rows / 2);
-        return must(cellfs_split(fx->table, slice_of(row), ERR)) == 0;
-    case 4:
+    if (way == SYNC)
+        must(cellfs_sync(fx->store, ERR));
+    else if (way == FLUSH)
+        must(cellfs_flush(fx->table, ERR));
+    else if (way == WAIT)
         manual_executor_run(&fx->executor, 1000);
-        return true;
-    case 5:
+    else if (way == COMPACT)
+        must(cellfs_compact(fx->table, ERR));
+    else if (way == SPLIT)
+        must(cellfs_split(fx->table, BYTES("000002"), ERR));
+    else
         fixture_reopen(fx);
-        return true;
-    default:
-        put_rows(fx, disk->rows, 1, disk->value_bytes);
-        disk->rows++;
-        return false;
-    }
+    disk->synced_rows = disk->rows;
 }
 
-static void cut_power_everywhere(struct fixture *fx, size_t value_bytes, size_t rows)
+static void cut_power_everywhere(struct fixture *fx, size_t value_bytes, size_t rounds)
 {
     struct disk *disk = calloc(1, sizeof *disk);
     require(disk);
@@ -170,9 +163,13 @@ static void cut_power_everywhere(struct fixture *fx, size_t value_bytes, size_t 
                   (struct fault){CALL_ANY & ~CALL_READ, .before = before_call, .context = disk});
     must(fixture_open(fx));
     create_table(fx, "");
-    while (disk->rows < rows) {
-        if (act(disk))
-            disk->synced_rows = disk->rows;
+    for (size_t round = 0; round < rounds; round++) {
+        for (size_t left = 1 + random_below(&fx->random, 2); left; left--) {
+            put_rows(fx, disk->rows, 1, value_bytes);
+            disk->rows++;
+            cut_power(disk);
+        }
+        make_durable(disk, (enum way)(round < WAYS ? round : random_below(&fx->random, WAYS)));
         cut_power(disk);
     }
     faulty_io_heal(&fx->io);
@@ -192,7 +189,7 @@ static void synced_writes_survive_a_power_cut(void **state)
 
 static void synced_large_values_survive_a_power_cut(void **state)
 {
-    cut_power_everywhere(*state, CHUNK_BYTES, 6);
+    cut_power_everywhere(*state, CHUNK_BYTES, WAYS);
 }
 
 int main(void)

@@ -110,7 +110,8 @@ static void an_open_table_makes_room_for_versions_that_arrive_in_any_order(void 
     struct cellfs_version version;
     create_table(fx, "");
     for (size_t i = 0; i < COUNT_OF(timestamps); i++) {
-        struct cellfs_arrival to = {fx->table, key_of("r/f/q"), timestamps[i], timestamps[i], {0}};
+        struct cellfs_arrival to = {fx->table, key_of("r/f/q"), timestamps[i], timestamps[i],
+                                    .dated = false};
         assert_int_equal(cellfs_arrive(&to, value, &version, ERR), CELLFS_STORED);
     }
     cellfs_value_release(value);

@@ -6,7 +6,7 @@
 
 #define HOUR_MS ((int64_t)3600 * 1000)
 
-enum { USUAL_RUNS = 16, USUAL_STEPS = 700 };
+enum { USUAL_RUNS = 40, USUAL_STEPS = 700 };
 
 struct trial {
     struct model_run run;

@@ -160,7 +160,8 @@ static void a_history_too_large_for_the_log_moves_whole(void **state)
     must(cellfs_flush(fx->table, ERR));
     uint64_t log_bytes = usage_of(fx).log_bytes;
     struct cellfs_key from = key_of("a/f/q");
-    struct cellfs_arrival to = {fx->table, key_of("a/f/p"), CELLFS_NEWEST, CELLFS_NEWEST, {0}};
+    struct cellfs_arrival to = {fx->table, key_of("a/f/p"), CELLFS_NEWEST, CELLFS_NEWEST,
+                                .dated = false};
     struct cellfs_version version;
     assert_int_equal(cellfs_move(fx->table, &from, CELLFS_NEWEST, &to, &version, ERR),
                      CELLFS_STORED_WITH_HISTORY);
@@ -171,6 +172,31 @@ static void a_history_too_large_for_the_log_moves_whole(void **state)
     assert_int_equal(count_versions(fx), VERSIONS + 1);
     assert_bytes(get_bytes(fx, "b/f/p"), slice_at(value, sizeof value));
     assert_string_equal(get(fx, "b/g/q"), "small");
+}
+
+static void a_row_that_spans_index_parts_can_be_entered_at_any_cell(void **state)
+{
+    enum { CELLS = 4000 };
+    struct fixture *fx = *state;
+    uint8_t value[200] = {0};
+    char path[32];
+    create_table(fx, "{NAME => 'f', BLOCKSIZE => 1024}");
+    for (int i = 0; i < CELLS; i++) {
+        snprintf(path, sizeof path, "r/f/%04d", i);
+        must(try_put(fx, path, i, slice_at(value, sizeof value)));
+    }
+    must(cellfs_flush(fx->table, ERR));
+    for (int i = 0; i < CELLS; i++) {
+        snprintf(path, sizeof path, "r/f/%04d", i);
+        struct cellfs_scan scan = {.reach = CELLFS_ONE_ROW, .from = key_of(path)};
+        struct cellfs_scanner *scanner;
+        const struct cellfs_cell *cell;
+        must(cellfs_scanner_open(fx->table, &scan, &scanner, ERR));
+        require(must(cellfs_scanner_next(scanner, &cell, ERR)));
+        assert_int_equal(cell->version.timestamp, i);
+        cellfs_scanner_close(scanner);
+        assert_int_equal(get_bytes(fx, path).size, sizeof value);
+    }
 }
 
 int main(void)
@@ -186,6 +212,7 @@ int main(void)
         fixture_test(a_pinned_table_takes_no_writes),
         fixture_test(an_ingest_out_of_order_stores_nothing),
         fixture_test(a_history_too_large_for_the_log_moves_whole),
+        fixture_test(a_row_that_spans_index_parts_can_be_entered_at_any_cell),
     };
     return run_test_group(tests);
 }

@@ -244,7 +244,8 @@ static void move_between_tables(struct fixture *fx, size_t rank, size_t round)
     struct cellfs_table *tables[2] = {fx->table};
     must(cellfs_table_open(fx->store, "default", "u", &tables[1], ERR));
     struct cellfs_key key = key_of(rank ? "r/f/1" : "r/f/0");
-    struct cellfs_arrival to = {tables[(round + 1) % 2], key, CELLFS_NEWEST, CELLFS_NEWEST, {0}};
+    struct cellfs_arrival to = {tables[(round + 1) % 2], key, CELLFS_NEWEST, CELLFS_NEWEST,
+                                .dated = false};
     struct cellfs_version version;
     require(must(cellfs_move(tables[round % 2], &key, CELLFS_NEWEST, &to, &version, ERR)) ==
             CELLFS_STORED_WITH_HISTORY);

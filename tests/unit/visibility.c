@@ -36,7 +36,7 @@ struct line {
     }
 #define HISTORY(...) check_history((const struct line[]){__VA_ARGS__, DO(END, 0)})
 
-enum upset { NOTHING, FLUSHING, COMPACTING, BACKGROUND, RESTART, CRASH, UPSETS };
+enum upset { NOTHING, FLUSHING, COMPACTING_FILES, COMPACTING, BACKGROUND, RESTART, CRASH, UPSETS };
 enum { LINES_MAX = 16, MIXTURES = 12 };
 
 static void play_line(struct fixture *fx, const struct line *line)
@@ -86,7 +86,7 @@ static void upset(struct fixture *fx, enum upset how)
 {
     if (how == FLUSHING || how == COMPACTING)
         must(cellfs_flush(fx->table, ERR));
-    if (how == COMPACTING)
+    if (how == COMPACTING_FILES || how == COMPACTING)
         must(cellfs_compact(fx->table, ERR));
     if (how == BACKGROUND)
         fixture_settle(fx);
