@@ -184,7 +184,7 @@ static void cut_power_everywhere(struct fixture *fx, size_t value_bytes, size_t 
 
 static void synced_writes_survive_a_power_cut(void **state)
 {
-    cut_power_everywhere(*state, 700, 24);
+    cut_power_everywhere(*state, 700, (size_t)2 * WAYS);
 }
 
 static void synced_large_values_survive_a_power_cut(void **state)

@@ -145,7 +145,7 @@ static size_t begin_a_long_compaction(struct fixture *fx)
     size_t rows = 0;
     create_table(fx, "");
     flush_rows(fx, &rows, 4, 80);
-    for (size_t files = count_files(fx, ".cells"); count_files(fx, ".cells") == files;)
+    for (uint64_t before = fx->io.bytes_written; fx->io.bytes_written - before < MIB;)
         require(manual_executor_step(&fx->executor, 0));
     assert_int_equal(usage_of(fx).compactions, 0);
     return rows;
