@@ -89,7 +89,6 @@ static int admit(struct request *request, struct node *node, bool writes, bool n
         process->refused = NULL;
         process->favours = 0;
     }
-
     if (insists || node->favoured || node->kind == KIND_SCRATCH)
         return 1;
     if (node_session(node) || (writes && node_is_open(node)))

@@ -37,6 +37,7 @@ void request_report(struct request *request)
         error_add_context(err, "%.200s", (const char *)path.data + 1);
     buffer_free(&path);
     pthread_mutex_unlock(&request->tree->lock);
+    stall_announce();
     env_report(&request->tree->options.env, err);
     pthread_mutex_lock(&request->tree->lock);
     error_plain(err, err->code);

@@ -91,7 +91,8 @@ run_test() {
 if ((!$#)); then
     for file in tests/unit/*.c tests/mount/*.sh; do
         name=${file#tests/}
-        [[ $name == mount/lib.sh ]] || set -- "$@" "${name%.*}"
+        [[ $name == mount/lib.sh || ($name == mount/unprivileged.sh && $EUID != 0) ]] ||
+            set -- "$@" "${name%.*}"
     done
 fi
 

@@ -231,7 +231,7 @@ int local_draft_write(struct cellfs_draft *public, slice bytes, uint64_t offset,
     if (check_size(draft, rope_size(&draft->base) + end, err) < 0 ||
         rope_write(&draft->body, engine_for(draft), bytes, offset, err) < 0 ||
         (is_schema(draft) && !draft->cancelled && draft_check_text(draft, end, err) < 0))
-        return note_failure(draft, draft->appends, err);
+        return note_failure(draft, draft->appends && !is_schema(draft), err);
     return note_write(draft, MIN(offset, size_before), end);
 }
 

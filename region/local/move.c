@@ -179,17 +179,14 @@ int local_move(struct cellfs_table *table, const cell_key *key, int64_t timestam
         return edit_end(&from, rc < 0 ? rc : move(&from, key, timestamp, &from, to, version, err),
                         err);
     }
-    if (table_check(table_of(table), true, err) < 0 ||
-        table_check(table_of(to->table), true, err) < 0)
-        return error_result(err);
+    /* Both edits must begin, the older table's first, whether or not one of them fails. */
     struct edit into;
     bool from_first = table_of(table)->directories < table_of(to->table)->directories;
-    int rc = from_first ? edit_begin(&from, table_of(table), rows, err) : 0;
-    rc = MIN(rc, 0) | edit_begin(&into, table_of(to->table), row_set_of(to->key.row), err);
-    if (!from_first)
-        rc |= edit_begin(&from, table_of(table), rows, err);
+    bool failed = from_first && edit_begin(&from, table_of(table), rows, err) < 0;
+    failed |= edit_begin(&into, table_of(to->table), row_set_of(to->key.row), err) < 0;
+    failed |= !from_first && edit_begin(&from, table_of(table), rows, err) < 0;
     from.batch = into.batch;
-    rc = rc ? error_result(err) : move(&from, key, timestamp, &into, to, version, err);
+    int rc = failed ? error_result(err) : move(&from, key, timestamp, &into, to, version, err);
     return edit_end(&from, edit_end(&into, rc, err), err);
 }
 

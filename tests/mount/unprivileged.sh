@@ -1,6 +1,6 @@
 #!/bin/bash
-# Under root, runs the other suites' main cases again as a user who is not root. Anybody else has
-# just run them so. The user gets a /dev/fuse of the usual mode, in a mount namespace of its own.
+# For root: runs the other suites' main cases again as a user who is not root. That user gets a
+# /dev/fuse of the usual mode, in a mount namespace of its own.
 set -eu
 here=$(dirname "$(realpath "$0")")
 suites=(tree.sh tools.sh command.sh)
@@ -8,10 +8,7 @@ suites=(tree.sh tools.sh command.sh)
 cases() { "$here/$1" --list | grep -v ^other_; }
 
 if [[ ${1-} == --list ]]; then
-    ((EUID)) || for suite in "${suites[@]}"; do cases "$suite"; done
-    exit
-elif ((EUID)); then
-    echo "0 passed, 0 failed"
+    for suite in "${suites[@]}"; do cases "$suite"; done
     exit
 elif [[ ${1-} != --inside ]]; then
     exec unshare --mount "$0" --inside
