@@ -133,10 +133,15 @@ bool session_belongs_to(const struct session *session, struct caller caller)
     return access(path, F_OK) == 0;
 }
 
-struct session *session_creating(struct tree *tree, const struct place *place)
+static struct session *first_session(struct tree *tree, const struct place *place)
 {
     struct cell *cell = cell_find(tree, place);
-    struct session *session = cell ? cell->sessions : NULL;
+    return cell ? cell->sessions : NULL;
+}
+
+struct session *session_creating(struct tree *tree, const struct place *place)
+{
+    struct session *session = first_session(tree, place);
     while (session && !(session->creating && session->timestamp == place->timestamp))
         session = session->next;
     return session;
@@ -153,12 +158,6 @@ bool sessions_write_in(const struct node *directory)
         if (sessions_write_in(family))
             return true;
     return false;
-}
-
-static struct session *first_session(struct tree *tree, const struct place *place)
-{
-    struct cell *cell = cell_find(tree, place);
-    return cell ? cell->sessions : NULL;
 }
 
 int sessions_cancel(struct request *request, const struct place *place)

@@ -288,7 +288,6 @@ struct cellfs_draft_status {
     struct cellfs_version version; /* As a file shows it. */
     bool pending;                  /* Publishing would store something. */
     bool written;                  /* Since it was opened or published. */
-    bool appends;                  /* All that it has written goes after the newest value. */
 };
 
 /* ERANGE if the family's limits would hide that timestamp. */

@@ -271,8 +271,7 @@ struct cellfs_draft_status local_draft_status(const struct cellfs_draft *public)
     enum draft_state state = draft->cancelled ? DRAFT_CLEAN : draft->state;
     struct cellfs_draft_status status = {.version = draft->shown,
                                          .pending = state != DRAFT_CLEAN,
-                                         .written = state == DRAFT_WRITTEN,
-                                         .appends = draft->appends};
+                                         .written = state == DRAFT_WRITTEN};
     status.version.size = draft_size(draft);
     if (draft->asked_mtime_ms != CELLFS_NEWEST && draft->timestamp == CELLFS_NEWEST)
         status.version.timestamp = draft->asked_mtime_ms;
